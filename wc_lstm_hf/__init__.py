@@ -1,0 +1,1 @@
+"""Chinese named-entity recognition and prepositional-phrase chunking for Hugging Face."""

@@ -1,0 +1,1 @@
+"""Files to spans and back: corpora, vectors, word lists and dictionaries."""
