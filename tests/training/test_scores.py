@@ -1,0 +1,74 @@
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from seqeval.metrics import classification_report
+from seqeval.scheme import IOB2
+
+from wc_lstm_hf.corpora.example import Example
+from wc_lstm_hf.models.schemes import Span, bio_labels, spans_to_tags, tags_to_spans
+from wc_lstm_hf.training.scores import Counts, Unseen, score_spans
+
+TAGS = st.sampled_from(bio_labels(["PER", "GPE.NAM", "WORK-OF-ART"]))
+TEXT = "王芳在杭州见李明"
+WANG, HANGZHOU, LI = Span(0, 2, "PER"), Span(3, 5, "LOC"), Span(6, 8, "PER")
+
+
+@given(st.lists(st.lists(st.tuples(TAGS, TAGS), min_size=1, max_size=8), min_size=1, max_size=5))
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")  # seqeval's macro average over no types
+def test_agrees_with_strict_seqeval(sentences):
+    gold, predicted = ([tags_to_spans(pair[side] for pair in row) for row in sentences] for side in (0, 1))
+    examples = [Example("字" * len(row), tuple(spans)) for row, spans in zip(sentences, gold, strict=True)]
+    scores = score_spans(examples, predicted)
+    tags = [[spans_to_tags(spans, 8) for spans in side] for side in (gold, predicted)]
+    if not any(gold + predicted):
+        assert scores.f1 == 0
+        return
+    report = classification_report(*tags, mode="strict", scheme=IOB2, output_dict=True, zero_division=0)
+    assert set(scores.types) == {name for name in report if not name.endswith(" avg")}
+    for name, counts in [*scores.types.items(), ("micro avg", scores)]:
+        ours = {"precision": counts.precision, "recall": counts.recall, "f1-score": counts.f1, "support": counts.gold}
+        assert ours == pytest.approx(report[name])
+
+
+def test_wrong_boundary_and_wrong_type_earn_nothing():
+    scores = score_spans([Example(TEXT, (WANG, HANGZHOU, LI))], [[WANG, Span(3, 5, "ORG"), Span(6, 7, "PER")]])
+    assert scores.types == {"LOC": Counts(1, 0, 0), "ORG": Counts(0, 1, 0), "PER": Counts(2, 2, 1)}
+    result = json.loads(json.dumps(scores.to_dict()))
+    assert result["f1"] == pytest.approx(1 / 3)
+    assert result["types"]["PER"]["recall"] == 0.5
+    assert "groups" not in result and "unseen" not in result
+
+
+def test_a_repeated_prediction_counts_once():
+    assert score_spans([Example(TEXT, (WANG,))], [[WANG, WANG]]).precision == 1
+
+
+def test_named_and_nominal_columns():
+    spans = Span(0, 2, "PER.NAM"), Span(3, 5, "GPE.NAM"), Span(6, 8, "PER.NOM")
+    scores = score_spans([Example(TEXT, spans)], [[spans[0], Span(3, 5, "LOC.NOM"), spans[2]]])
+    assert scores.groups == {"NE": Counts(2, 1, 1), "NM": Counts(1, 2, 1)}
+
+
+def test_recall_on_entities_unseen_in_training():
+    training = iter([Example("王芳去杭州", (WANG,))])  # 杭州 occurs, but not as an entity
+    scores = score_spans([Example(TEXT, (WANG, HANGZHOU, LI))], [[WANG, LI]], seen=training)
+    assert scores.unseen == Unseen(gold=2, correct=1)
+    assert scores.to_dict()["unseen"]["recall"] == 0.5
+
+
+def test_predictions_inside_unlabelled_regions_are_not_judged():
+    example = Example(TEXT, (WANG,), unlabelled=((3, 4), (4, 7)))
+    assert score_spans([example], [[WANG, HANGZHOU]]).precision == 1
+    assert score_spans([example], [[WANG, LI]]).precision == 0.5  # its last character is known to be outside
+
+
+def test_predictions_of_unlabelled_types_count_only_when_confirmed():
+    scores = score_spans([Example(TEXT, (WANG,), unlabelled_types=("PER",))], [[WANG, HANGZHOU, LI]])
+    assert scores.types == {"LOC": Counts(0, 1, 0), "PER": Counts(1, 1, 1)}
+
+
+def test_lengths_must_agree():
+    with pytest.raises(ValueError, match="1 gold texts but predictions for 0"):
+        score_spans([Example(TEXT)], [])
