@@ -1,0 +1,66 @@
+"""The options of every command that reads a corpus."""
+
+import re
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+import click
+
+
+def _names(_context: click.Context, _option: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(name.strip() for value in values for name in re.split("[,，]", value) if name.strip())
+
+
+def _label_map(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
+    mapping: dict[str, str] = {}
+    for pair in _names(context, option, values):
+        old, _, new = (part.strip() for part in pair.partition("="))
+        if not (old and new):
+            raise click.BadParameter(f"expected OLD=NEW, as in NR=PER,NS=LOC, but found {pair!r}")
+        if mapping.setdefault(old, new) != new:
+            raise click.BadParameter(f"{old} is mapped to both {mapping[old]} and {new}")
+    return mapping
+
+
+# By the keyword that `read_corpus` takes.
+OPTIONS: dict[str, dict[str, Any]] = {
+    "encoding": {"default": "utf-8", "help": "Encoding of the text files, such as gb18030 or utf-16."},
+    "label_map": {
+        "multiple": True,
+        "callback": _label_map,
+        "metavar": "OLD=NEW,...",
+        "help": "Rename the corpus's types. O drops a type, and ? makes its spans unlabelled.",
+    },
+    "strict": {"is_flag": True, "help": "Refuse illegal tag sequences and nested spans instead of repairing them."},
+    "nested": {
+        "type": click.Choice(["outermost", "innermost"]),
+        "default": "outermost",
+        "help": "Which of two nested spans to keep.",
+    },
+    "skip_bad_spans": {"is_flag": True, "help": "Leave out spans that miss their text or cross each other."},
+    "unlabelled_types": {
+        "multiple": True,
+        "callback": _names,
+        "metavar": "TYPE,...",
+        "help": "Types that may occur in the corpus without being marked.",
+    },
+    "tag_column": {"type": click.IntRange(min=2), "help": "The column with the tags, if a file has several."},
+    "offsets": {
+        "type": click.Choice(["utf-16", "code-points"]),
+        "help": "What the offsets count in a file with doccano's layout.",
+    },
+}
+
+
+def corpus_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Add the options, and hand them to the command as one argument, for `read_corpus(path, **reading)`."""
+
+    @wraps(command)
+    def with_reading(*args: Any, **kwargs: Any) -> Any:
+        reading = {name: kwargs.pop(name) for name in OPTIONS}
+        return command(*args, reading=reading, **kwargs)
+
+    for name, settings in reversed(OPTIONS.items()):
+        click.option(f"--{name.replace('_', '-')}", **settings)(with_reading)
+    return with_reading

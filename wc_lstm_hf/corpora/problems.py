@@ -1,0 +1,46 @@
+"""What is wrong with a corpus, collected so that one message shows the count and the places."""
+
+import logging
+from collections import defaultdict
+
+logger = logging.getLogger(__name__)
+SHOWN = 10
+
+
+def first_few(places: list[str]) -> str:
+    more = [f"and {len(places) - SHOWN:,} more"] if len(places) > SHOWN else []
+    return "".join(f"\n  {place}" for place in places[:SHOWN] + more)
+
+
+class Problems:
+    """Each problem is a `kind`, such as "nested spans", and a place that starts with its file and line."""
+
+    def __init__(self, strict: bool = False, skip_bad_spans: bool = False) -> None:
+        self.strict = strict
+        self.skip_bad_spans = skip_bad_spans
+        self.warnings: defaultdict[str, list[str]] = defaultdict(list)
+        self.errors: defaultdict[str, list[str]] = defaultdict(list)
+
+    def note(self, kind: str, place: str) -> None:
+        self.warnings[kind].append(place)
+
+    def repair(self, kind: str, remedy: str, place: str) -> None:
+        if self.strict:
+            self.errors[f"{kind}, refused by --strict"].append(place)
+        else:
+            self.note(f"{kind}, {remedy}", place)
+
+    def bad_span(self, place: str) -> None:
+        if self.skip_bad_spans:
+            self.note("bad spans, skipped", place)
+        else:
+            self.errors["bad spans (correct them, or leave them out with --skip-bad-spans)"].append(place)
+
+    def report(self) -> None:
+        """Raise the errors as one ValueError or, if there are none, log the warnings."""
+        found = self.errors or self.warnings
+        messages = [f"{len(places):,} {kind}:{first_few(places)}" for kind, places in found.items()]
+        if self.errors:
+            raise ValueError("\n".join(messages))
+        for message in messages:
+            logger.warning(message)

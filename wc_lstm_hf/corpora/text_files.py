@@ -1,0 +1,58 @@
+"""The one place that opens users' files."""
+
+import gzip
+import io
+import sys
+import zlib
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
+from os import PathLike
+from typing import IO, Any
+
+FilePath = str | PathLike[str]
+
+
+def file_name(path: FilePath) -> str:
+    """What messages call the file."""
+    return "standard input" if str(path) == "-" else str(path)
+
+
+@contextmanager
+def open_bytes(path: FilePath) -> Iterator[Any]:
+    """A binary stream of the file, unpacked if its name ends in .gz. `-` is standard input, which stays open."""
+    if str(path) == "-":
+        yield sys.stdin.buffer
+        return
+    try:
+        with (gzip.open if str(path).lower().endswith(".gz") else open)(path, "rb") as stream:
+            yield stream
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise ValueError(f"{path}: not a complete gzip file ({error})") from error
+
+
+@contextmanager
+def open_text(path: FilePath, encoding: str = "utf-8", newline: str | None = None) -> Iterator[IO[str]]:
+    """The file as text, without a UTF-8 byte-order mark. CRLF and bare CR read as "\\n", unless `newline` is ""."""
+    codec = "utf-8-sig" if encoding.lower() in ("utf-8", "utf8", "utf_8") else encoding
+    with open_bytes(path) as stream:
+        try:
+            text = io.TextIOWrapper(stream, codec, newline=newline)
+        except LookupError as error:
+            raise ValueError(f"--encoding {encoding} is not a known text encoding") from error
+        try:
+            yield text
+        except UnicodeError as error:
+            if isinstance(error, UnicodeEncodeError):  # raised by the caller's own output
+                raise
+            raise ValueError(
+                f"{file_name(path)} is not {encoding} text. Name its encoding with --encoding, such as gb18030 or utf-16"
+            ) from error
+        finally:
+            text.detach()
+
+
+def numbered_lines(path: FilePath, encoding: str = "utf-8") -> Generator[tuple[int, str], None, None]:
+    """Each line's number, from 1, and the line without its end."""
+    with open_text(path, encoding) as text:
+        for number, line in enumerate(text, 1):
+            yield number, line.removesuffix("\n")
