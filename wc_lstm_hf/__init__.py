@@ -1,1 +1,40 @@
-"""Chinese named-entity recognition and prepositional-phrase chunking for Hugging Face."""
+"""Chinese named-entity recognition and prepositional-phrase chunking for Hugging Face.
+
+Importing this package registers its models with the Auto classes. It imports neither torch nor transformers, so that
+`Tagger` and the command line start quickly: registration waits for transformers, and each name for its first use.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from .auto import register_when_imported
+from .pretrained import pretrained_path
+
+if TYPE_CHECKING:
+    from .corpora.loading import load_corpus as load_corpus
+    from .models.configuration_wc_lstm import WCLSTMConfig as WCLSTMConfig
+    from .models.modeling_wc_lstm import WCLSTMForTokenClassification as WCLSTMForTokenClassification
+    from .models.modeling_wc_lstm import WCLSTMModel as WCLSTMModel
+    from .models.tokenization_wc_lstm import WCLSTMTokenizer as WCLSTMTokenizer
+
+_MODULES = {
+    "WCLSTMConfig": "models.configuration_wc_lstm",
+    "WCLSTMTokenizer": "models.tokenization_wc_lstm",
+    "WCLSTMModel": "models.modeling_wc_lstm",
+    "WCLSTMForTokenClassification": "models.modeling_wc_lstm",
+    "load_corpus": "corpora.loading",
+}
+__all__ = ["pretrained_path", *_MODULES]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f".{_MODULES[name]}", __name__), name)
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+register_when_imported()

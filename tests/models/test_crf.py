@@ -1,0 +1,125 @@
+"""The compiled CRF against enumeration of every path."""
+
+import itertools
+from collections import Counter
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.special import logsumexp
+
+from wc_lstm_hf.models import crf_kernels
+from wc_lstm_hf.models.crf import CRF
+from wc_lstm_hf.models.schemes import spans_to_tags, tags_to_spans
+from wc_lstm_hf.models.states import States, types_of
+
+STATES = [States(["A"]), States(["A", "B"]), States(["P"], "bieo"), States(["P"], "bieo", constrained=False)]
+
+
+@st.composite
+def problems(draw):
+    states, length = draw(st.sampled_from(STATES)), draw(st.integers(1, 4))
+    random = np.random.default_rng(draw(st.integers(0, 1000)))
+    emissions = random.normal(size=(length, len(states))) * draw(st.sampled_from([1, 30, 1e3, 1e5]))
+    transitions = random.normal(size=states.legal.shape) * draw(st.sampled_from([1, 1e3]))
+    emissions[:, 1:][random.random((length, len(states) - 1)) < draw(st.sampled_from([0, 0.3]))] = -np.inf
+    return states, emissions, np.where(states.legal, transitions, -np.inf)
+
+
+def enumerate_paths(emissions, transitions):
+    length, edge = emissions.shape
+    paths = np.array(list(itertools.product(range(edge), repeat=length)))
+    framed = np.pad(paths, [(0, 0), (1, 1)], constant_values=edge)
+    scores = emissions[np.arange(length), paths].sum(1) + transitions[framed[:, :-1], framed[:, 1:]].sum(1)
+    order = np.argsort(-scores)[: np.isfinite(scores).sum()]
+    return framed[order], scores[order]
+
+
+@given(problems())
+def test_posteriors_match_enumeration(problem):
+    _, emissions, transitions = problem
+    framed, scores = enumerate_paths(emissions, transitions)
+    marginals, counts = np.zeros(emissions.shape), np.zeros(transitions.shape)
+    for path, probability in zip(framed, np.exp(scores - logsumexp(scores)), strict=True):
+        marginals[np.arange(len(emissions)), path[1:-1]] += probability
+        np.add.at(counts, (path[:-1], path[1:]), probability)
+    actual = crf_kernels.posteriors(emissions, np.array([0, len(emissions)]), transitions)
+    assert actual[0][0] == pytest.approx(logsumexp(scores))
+    np.testing.assert_allclose(actual[1], marginals, atol=1e-8)
+    np.testing.assert_allclose(actual[2], counts, atol=1e-8)
+
+
+@given(problems())
+def test_viterbi_and_n_best_match_enumeration(problem):
+    _, emissions, transitions = problem
+    framed, scores = enumerate_paths(emissions, transitions)
+    assert crf_kernels.viterbi(emissions, np.array([0, len(emissions)]), transitions).tolist() == [*framed[0, 1:-1]]
+    paths, path_scores = crf_kernels.n_best(emissions, transitions, 5)
+    assert paths.tolist() == framed[:5, 1:-1].tolist()
+    np.testing.assert_allclose(path_scores, scores[:5])
+
+
+@given(problems().filter(lambda problem: not problem[0].legal.all()), st.integers(0, 5))
+def test_span_probabilities_match_enumeration(problem, rank):
+    states, emissions, transitions = problem
+    framed, scores = enumerate_paths(emissions, transitions)
+    expected = Counter()
+    for path, probability in zip(framed, np.exp(scores - logsumexp(scores)), strict=True):
+        expected.update(dict.fromkeys(tags_to_spans(states.names[state] for state in path[1:-1]), probability))
+    path, bounds = framed[rank % len(framed), 1:-1], np.array([0, len(emissions)])
+    _, marginals, _, alpha = crf_kernels.posteriors(emissions, bounds, transitions)
+    spans = crf_kernels.path_spans(path, bounds, states.joins)
+    actual = crf_kernels.span_probabilities(spans, path, emissions, bounds, transitions, states.joins, marginals, alpha)
+    named = tags_to_spans(states.names[state] for state in path)
+    assert spans[:, 1:].tolist() == [[span.start, span.end] for span in named]
+    np.testing.assert_allclose(actual, [expected[span] for span in named], atol=1e-8)
+
+
+@pytest.mark.parametrize("scheme", ["bmes", "bieo"])
+def test_the_legal_paths_are_the_well_formed_tag_sequences(scheme):
+    states = States(["A", "B"], scheme)
+    framed, _ = enumerate_paths(np.zeros((4, len(states))), np.where(states.legal, 0.0, -np.inf))
+    legal = {tuple(states.names[state] for state in path[1:-1]) for path in framed}
+    every = itertools.product(states.names, repeat=4)
+    assert legal == {tags for tags in every if tuple(spans_to_tags(tags_to_spans(tags), 4, scheme)) == tags}
+
+
+def test_gradients_with_padding_and_unknown_labels():
+    torch.manual_seed(0)
+    crf = CRF(States(["A", "B"])).double()
+    torch.nn.init.normal_(crf.transitions)
+    mask = torch.tensor([[1, 1, 1, 1], [0, 1, 1, 0], [0, 0, 0, 0]]).bool()
+    allowed = crf.states.of_labels(["B-A", "I-A", "O", "O", "O", "B-B"])
+    allowed[2] = True
+    emissions = torch.randn(3, 4, 9, dtype=torch.float64, requires_grad=True)
+    loss = lambda scores, _: crf.negative_log_likelihood(scores, mask, allowed)  # noqa: E731
+    assert torch.autograd.gradcheck(loss, (emissions, crf.transitions))
+
+
+@pytest.mark.parametrize("scale", [1, 1e4])
+def test_a_hundred_thousand_characters(scale):
+    states, random = States(["A"]), np.random.default_rng(0)
+    emissions, bounds = random.normal(size=(100_000, 5)) * scale, np.array([0, 100_000])
+    transitions = np.where(states.legal, random.normal(size=(6, 6)), -np.inf)
+    alpha = transitions[-1, :-1] + emissions[0]
+    for row in emissions[1:]:
+        alpha = np.logaddexp.reduce(alpha[:, None] + transitions[:-1, :-1]) + row
+    log_z, marginals, _, _ = crf_kernels.posteriors(emissions, bounds, transitions)
+    assert log_z[0] == pytest.approx(logsumexp(alpha + transitions[:-1, -1]), rel=1e-10)
+    np.testing.assert_allclose(marginals.sum(1), 1, atol=1e-4)
+    path = crf_kernels.viterbi(emissions, bounds, transitions)
+    assert states.legal[path[:-1], path[1:]].all()
+
+
+def test_an_illegal_gold_sequence_is_an_error():
+    crf = CRF(States(["A"]))
+    with pytest.raises(ValueError, match=r"row 0 .* not a legal sequence"):
+        crf.negative_log_likelihood(torch.zeros(1, 2, 5), torch.ones(1, 2).bool(), crf.states.of_labels(["O", "I-A"]))
+
+
+@pytest.mark.parametrize("labels", [["LABEL_0", "LABEL_1"], ["O", "B-A", "M-A"], ["B-A", "I-A"], ["O", "I-A"]])
+def test_labels_that_are_not_bio_are_refused(labels):
+    with pytest.raises(ValueError, match="BIO labels"):
+        types_of(labels)

@@ -1,0 +1,39 @@
+"""Registration with the Auto classes, whichever of this package and transformers is imported first."""
+
+import pkgutil
+from pathlib import Path
+from types import ModuleType
+
+from wrapt import register_post_import_hook
+
+# The modules that import transformers.
+MODEL_MODULES = [
+    f"{__package__}.models.{module.name}"
+    for module in pkgutil.iter_modules([str(Path(__file__).parent / "models")])
+    if module.name.startswith(("configuration_", "modeling_", "tokenization_"))
+]
+
+
+def _register(_: ModuleType) -> None:
+    try:
+        from .models.configuration_wc_lstm import WCLSTMConfig
+        from .models.modeling_wc_lstm import WCLSTMForTokenClassification, WCLSTMModel
+        from .models.tokenization_wc_lstm import WCLSTMTokenizer
+    except ImportError as error:
+        if error.name in MODEL_MODULES:
+            return  # it is half imported, having led to this call; its own hook calls again
+        raise
+    from transformers import AutoConfig, AutoModel, AutoModelForTokenClassification, AutoTokenizer
+
+    for config, tokenizer, model, classifier in [
+        (WCLSTMConfig, WCLSTMTokenizer, WCLSTMModel, WCLSTMForTokenClassification),
+    ]:
+        AutoConfig.register(config.model_type, config, exist_ok=True)
+        AutoTokenizer.register(config, tokenizer, exist_ok=True)
+        AutoModel.register(config, model, exist_ok=True)
+        AutoModelForTokenClassification.register(config, classifier, exist_ok=True)
+
+
+def register_when_imported() -> None:
+    for name in [*MODEL_MODULES, "transformers"]:
+        register_post_import_hook(_register, name)

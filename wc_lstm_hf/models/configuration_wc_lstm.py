@@ -1,0 +1,49 @@
+"""The configuration of WC-LSTM."""
+
+from typing import Any
+
+from .configuration_crf import CRFConfig
+
+STRATEGIES = ("shortest", "longest", "average", "attention", "none")
+
+
+class WCLSTMConfig(CRFConfig):
+    """The defaults are the paper's for its small corpora. `tokenizer.config_fields()` gives the first three.
+
+    Args:
+        char_vocab_size: Rows of the character embeddings.
+        word_vocab_size: Rows of the word embeddings.
+        variant_rows: The rows of the input ids from `char_vocab_size` on, which are characters that fold to another.
+            Separated by spaces, as thousands of list items would bury the rest of config.json.
+        strategy: How the words at a character become one vector. "none" is the character-only baseline.
+        hidden_size: Of each direction.
+        attention_size: d_a of the self-attention strategy.
+        dropout: On the embeddings and on the LSTM's output.
+        word_dropout: How often training shows a word as one without a vector, as words added later are.
+        freeze_word_embeddings: Keep the word vectors fixed, which makes a step's cost independent of their number.
+    """
+
+    model_type = "wc-lstm"
+
+    char_vocab_size: int = 3
+    word_vocab_size: int = 2
+    variant_rows: str = ""
+    strategy: str = "longest"
+    char_embedding_size: int = 50
+    word_embedding_size: int = 50
+    hidden_size: int = 100
+    attention_size: int = 50
+    dropout: float = 0.5
+    word_dropout: float = 0.0
+    freeze_word_embeddings: bool = False
+
+    def __post_init__(self, **kwargs: Any) -> None:
+        super().__post_init__(**kwargs)
+        self.check()
+
+    def check(self) -> None:
+        """Models call this too, since `from_pretrained` sets overrides on a finished config."""
+        if self.strategy not in STRATEGIES:
+            raise ValueError(f"strategy must be one of {', '.join(STRATEGIES)}, not {self.strategy!r}.")
+        if not (0 <= self.dropout < 0.99 and 0 <= self.word_dropout <= 1):
+            raise ValueError(f"dropout {self.dropout} or word_dropout {self.word_dropout} is not a usable probability.")

@@ -1,0 +1,190 @@
+"""What the models of both families share: strict loading, and a CRF head that speaks BIO to Hugging Face."""
+
+import json
+import zlib
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+import torch
+from safetensors import SafetensorError
+from torch import Tensor, nn
+from transformers import PreTrainedModel, initialization
+from transformers.modeling_outputs import TokenClassifierOutput
+
+from .crf import CRF, flatten, unflatten
+from .schemes import OUTSIDE
+from .states import States, types_of
+
+UNKNOWN_LABEL = -100
+
+
+class StrictlyLoadedModel(PreTrainedModel):
+    """Where transformers would warn and run with random weights, this raises."""
+
+    @classmethod
+    def from_pretrained(cls, pretrained_model_name_or_path: Any, *args: Any, **kwargs: Any) -> Any:
+        wants_report = kwargs.pop("output_loading_info", False)
+        source = pretrained_model_name_or_path
+        try:
+            model, report = super().from_pretrained(
+                source, *args, **kwargs | {"output_loading_info": True, "use_safetensors": True}
+            )
+        except SafetensorError as error:
+            raise OSError(f"{source}: model.safetensors is truncated or damaged ({error}).") from error
+        model._finish_loading(set(report["missing_keys"]))
+        return (model, report) if wants_report else model
+
+    def _finish_loading(self, missing: set[str]) -> None:
+        if missing:
+            raise OSError(f"{self.name_or_path}: model.safetensors lacks {', '.join(sorted(missing))}.")
+
+
+class _NotTrainable(torch.autograd.Function):
+    """Decoded logits carry no gradient. Say so to whoever computes a loss from them."""
+
+    @staticmethod
+    def forward(ctx: Any, logits: Tensor, emissions: Tensor) -> Tensor:
+        return logits.clone()
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> None:
+        raise ValueError(
+            "A loss computed from `logits` would bypass the CRF loss. Pass `labels` to the model and use its `loss`; "
+            "with Trainer, leave label_smoothing_factor at 0 and compute_loss_func unset."
+        )
+
+
+def pipeline_logits(marginals: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+    """Log marginals [tokens, labels], adjusted where needed so that each token's argmax is its `chosen` label."""
+    tokens, size = np.arange(len(chosen)), marginals.shape[1]
+    own = marginals[tokens, chosen]
+    outvoted = (marginals > own[:, None] - 1e-4).sum(1) > 1
+    own = np.maximum(own, 1.001 / size)  # the least that an argmax can have
+    marginals[outvoted] = (1 - own[outvoted, None]) / max(size - 1, 1)
+    marginals[tokens, chosen] = own
+    return np.log(np.maximum(marginals, 1e-30), dtype=np.float32)
+
+
+class CRFTokenClassifier(StrictlyLoadedModel):
+    """A subclass adds the layers that give emissions [batch, length, states], and hands them to `crf_output`."""
+
+    _auto_class = "AutoModelForTokenClassification"
+    accepts_loss_kwargs = False  # the loss is a mean over sentences; Trainer's item count is in tokens
+    state_axes: ClassVar[
+        dict[str, int]
+    ] = {}  # the subclass's parameters that have one entry a state, and on which axis
+    signature: Tensor
+
+    def __init__(self, config: Any) -> None:
+        super().__init__(config)
+        if config.head_types is None:
+            config.head_types = types_of(self.labels)
+        self.crf = CRF(States(config.head_types, config.tag_scheme, config.constrained))
+        self.register_buffer("signature", self._signature())
+        self._label_states: tuple[list[str], np.ndarray] | None = None
+
+    @property
+    def labels(self) -> list[str]:
+        """By index, never from `label2id`, which goes stale when `id2label` is overridden."""
+        return [label for _, label in sorted((int(index), label) for index, label in self.config.id2label.items())]
+
+    def _signature(self) -> Tensor:
+        """Saved with the weights, to tell when they lie beside another checkpoint's config.json."""
+        return torch.tensor(zlib.crc32(json.dumps([self.config.vocabulary_id, self.config.head_types]).encode()))
+
+    def _init_weights(self, module: nn.Module) -> None:
+        if isinstance(module, CRF):
+            initialization.zeros_(module.transitions)
+        elif module is self:
+            initialization.copy_(self.signature, self._signature())
+
+    def _finish_loading(self, missing: set[str]) -> None:
+        had_head = any(name.endswith("ForTokenClassification") for name in self.config.architectures or ())
+        super()._finish_loading(missing if had_head else missing - {"signature", "crf.transitions", *self.state_axes})
+        if not self.signature.is_meta and self.signature.item() != self._signature().item():
+            raise OSError(f"{self.name_or_path}: model.safetensors and config.json come from different checkpoints.")
+        self.relabel(self.labels)
+
+    def relabel(self, labels: Sequence[str]) -> None:
+        """Switch to other BIO labels. Types that stay keep their weights, and new ones start from zero."""
+        self.config.id2label = dict(enumerate(labels))
+        self.config.label2id = {label: index for index, label in enumerate(labels)}
+        old, new = self.crf.states, States(types_of(labels), self.config.tag_scheme, self.config.constrained)
+        if old.names == new.names:
+            return
+        sources = torch.tensor([*(old.index.get(name, -1) for name in new.names), len(old)], device=self.device)
+        for name, axis in [*self.state_axes.items(), ("crf.transitions", 0), ("crf.transitions", 1)]:
+            parameter = self.get_parameter(name)
+            rows = sources if name == "crf.transitions" else sources[:-1]
+            moved = parameter.data.index_select(axis, rows.clamp(min=0))
+            parameter.data = moved.index_fill(axis, (rows < 0).nonzero().flatten(), 0)
+            parameter.grad = None
+        self.crf.states, self.config.head_types = new, new.types
+        self.signature.copy_(self._signature())
+
+    def label_states(self) -> np.ndarray:
+        """[labels, states]: which states spell each label of `config.id2label`."""
+        labels = self.labels
+        if self._label_states is None or self._label_states[0] != labels:
+            if set(types_of(labels)) != set(self.crf.states.types):
+                raise ValueError(
+                    f"id2label is {labels}, but the head was built for {self.crf.states.types}. "
+                    "Pass id2label to from_pretrained, or call model.relabel(labels)."
+                )
+            self._label_states = labels, self.crf.states.of_labels(labels)
+        return self._label_states[1]
+
+    def crf_output(
+        self,
+        emissions: Tensor,
+        mask: Tensor,
+        labels: Tensor | None = None,
+        unmarked_labels: Tensor | None = None,
+        blank: Tensor | None = None,
+    ) -> TokenClassifierOutput:
+        """
+        Args:
+            emissions: [batch, length, states].
+            mask: [batch, length], true for real tokens.
+            labels: [batch, length] BIO label ids, with -100 wherever the label is unknown.
+            unmarked_labels: [batch, labels], 1 for the labels that may hide behind an O in that sentence.
+            blank: [batch, length], true where no decoded span may start or end.
+
+        Returns:
+            `loss`, the mean over sentences, and `logits` [batch, length, labels], whose argmax is the Viterbi path and
+            whose softmax holds the marginals. A training step returns the loss alone.
+        """
+        loss = None
+        if labels is not None:
+            allowed = self._allowed_states(labels, mask, unmarked_labels)
+            loss = self.crf.negative_log_likelihood(emissions, mask, allowed) / len(labels)
+            if self.training and loss.requires_grad:
+                return TokenClassifierOutput(loss=loss)  # type: ignore[arg-type]
+
+        rows, bounds = flatten(emissions, mask)
+        if blank is not None:
+            self.crf.states.keep_edges_off(rows, blank[mask].cpu().numpy())
+        label_states = self.label_states()
+        rows[:, ~label_states.any(0)] = -np.inf  # a type that has B-X and no I-X is one token long
+        path, marginals = self.crf.decode(rows, bounds)
+        by_label = np.einsum("ts,ls->tl", marginals, label_states)  # not BLAS, whose threads would fight torch's
+        logits = unflatten(pipeline_logits(by_label, label_states.argmax(0)[path]), mask).to(emissions.device)
+        if emissions.requires_grad:
+            logits = _NotTrainable.apply(logits, emissions)
+        return TokenClassifierOutput(loss=loss, logits=logits)  # type: ignore[arg-type]
+
+    def _allowed_states(self, labels: Tensor, mask: Tensor, unmarked_labels: Tensor | None) -> np.ndarray:
+        """[real tokens, states]: the states that agree with the labels."""
+        if labels.shape != mask.shape:
+            raise ValueError(f"Expected one label a token, {list(mask.shape)}, got {list(labels.shape)}.")
+        label_states, real = self.label_states(), mask.cpu().numpy()
+        ids = labels.cpu().numpy()[real]
+        known = ids != UNKNOWN_LABEL
+        if (stray := known & ((ids < 0) | (ids >= len(label_states)))).any():
+            raise ValueError(f"Label id {ids[stray][0]} is not in id2label, which has {len(label_states)} labels.")
+        allowed = label_states[ids * known] | ~known[:, None]
+        if unmarked_labels is not None:
+            hidden = unmarked_labels.bool().cpu().numpy() @ label_states
+            allowed |= hidden[real.nonzero()[0]] & (ids == self.labels.index(OUTSIDE))[:, None]
+        return allowed
