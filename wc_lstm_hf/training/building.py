@@ -1,0 +1,78 @@
+"""A new, untrained model with its tokenizer, from a corpus and a word list or vectors."""
+
+import os
+from collections.abc import Iterable, Sequence
+from functools import cache
+from typing import Any
+
+import opencc
+import torch
+
+from ..corpora.text_files import FilePath
+from ..corpora.vectors import Vectors, read_lexicon, read_vectors
+from ..models.configuration_wc_lstm import WCLSTMConfig
+from ..models.folding import Folding, standard_folding
+from ..models.modeling_wc_lstm import WCLSTMForTokenClassification
+from ..models.rows import FIRST_ROW
+from ..models.schemes import bio_labels
+from ..models.tokenization_wc_lstm import WCLSTMTokenizer
+from ..models.vocabulary import Vocabulary
+
+
+@cache
+def default_folding(digits: bool = True) -> Folding:
+    """The standard folding, and each traditional character to its simplified form."""
+    simplify = opencc.OpenCC("t2s").convert
+    characters = [chr(code) for code in range(0x3400, 0xA000)]
+    simplified = simplify(simplify("\n".join(characters))).split("\n")  # twice, as a few results are traditional too
+    pairs = {source: target for source, target in zip(characters, simplified, strict=True) if source != target}
+    return standard_folding(digits, ("".join(pairs), "".join(pairs.values())))
+
+
+def build_model(
+    texts: Iterable[str],
+    types: Sequence[str],
+    *,
+    lexicon: FilePath | Vectors | Sequence[str] = (),
+    char_vectors: FilePath | Vectors | None = None,
+    slots: int = 4,
+    **settings: Any,
+) -> tuple[WCLSTMForTokenClassification, WCLSTMTokenizer]:
+    """
+    Args:
+        texts: The training texts, whose characters the model will know.
+        types: The entity types, such as ["PER", "LOC"].
+        lexicon: A word list, whose words get random vectors that are trained, or word vectors, which stay frozen
+            unless `freeze_word_embeddings=False`. Either may be a file.
+        char_vectors: Pretrained character vectors. The model knows their characters too.
+        settings: Fields of `WCLSTMConfig`.
+    """
+    if isinstance(lexicon, str | os.PathLike):
+        lexicon = read_lexicon(lexicon)
+    if isinstance(char_vectors, str | os.PathLike):
+        char_vectors = read_vectors(char_vectors)
+    characters: dict[str, int] = {}
+    if char_vectors is not None:
+        for word, row in zip(default_folding().fold_all(char_vectors.words), char_vectors.rows.tolist(), strict=True):
+            if len(word) == 1:
+                characters.setdefault(word, row)
+        if not characters:
+            raise ValueError("The character vectors hold no single characters.")
+        settings["char_embedding_size"] = char_vectors.table.shape[1]
+    words, rows = lexicon, None
+    if isinstance(lexicon, Vectors):
+        words, rows = lexicon.words, lexicon.rows.tolist()
+        settings = {"freeze_word_embeddings": True} | settings | {"word_embedding_size": lexicon.table.shape[1]}
+
+    vocabulary = Vocabulary.build([*texts, *characters], words, rows, slots=slots, folding=default_folding())
+    tokenizer = WCLSTMTokenizer(vocabulary)
+    config = WCLSTMConfig(**tokenizer.config_fields(), **settings, id2label=dict(enumerate(bio_labels(types))))
+    model = WCLSTMForTokenClassification(config)
+    with torch.no_grad():
+        if char_vectors is not None:
+            pretrained = torch.tensor(char_vectors.table[list(characters.values())])
+            model.wc_lstm.char_embeddings.weight[vocabulary.character_rows[list(map(ord, characters))]] = pretrained
+        if isinstance(lexicon, Vectors) and model.wc_lstm.words:
+            table = model.wc_lstm.words.embeddings.weight[FIRST_ROW:]
+            table.copy_(torch.tensor(lexicon.table[: len(table)]))
+    return model, tokenizer
