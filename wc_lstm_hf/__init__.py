@@ -12,17 +12,31 @@ from .pretrained import pretrained_path
 
 if TYPE_CHECKING:
     from .corpora.loading import load_corpus as load_corpus
+    from .models.configuration_pp_chunker import PPChunkerConfig as PPChunkerConfig
     from .models.configuration_wc_lstm import WCLSTMConfig as WCLSTMConfig
+    from .models.modeling_pp_chunker import PPChunkerForTokenClassification as PPChunkerForTokenClassification
     from .models.modeling_wc_lstm import WCLSTMForTokenClassification as WCLSTMForTokenClassification
     from .models.modeling_wc_lstm import WCLSTMModel as WCLSTMModel
+    from .models.tokenization_pp_chunker import PPChunkerTokenizer as PPChunkerTokenizer
     from .models.tokenization_wc_lstm import WCLSTMTokenizer as WCLSTMTokenizer
+    from .tagging.dictionary import Dictionary as Dictionary
+    from .tagging.tagger import Tagger as Tagger
+    from .training.building import build_model as build_model
+    from .training.encoding import encode_dataset as encode_dataset
 
 _MODULES = {
     "WCLSTMConfig": "models.configuration_wc_lstm",
     "WCLSTMTokenizer": "models.tokenization_wc_lstm",
     "WCLSTMModel": "models.modeling_wc_lstm",
     "WCLSTMForTokenClassification": "models.modeling_wc_lstm",
+    "PPChunkerConfig": "models.configuration_pp_chunker",
+    "PPChunkerTokenizer": "models.tokenization_pp_chunker",
+    "PPChunkerForTokenClassification": "models.modeling_pp_chunker",
     "load_corpus": "corpora.loading",
+    "Tagger": "tagging.tagger",
+    "Dictionary": "tagging.dictionary",
+    "build_model": "training.building",
+    "encode_dataset": "training.encoding",
 }
 __all__ = ["pretrained_path", *_MODULES]
 

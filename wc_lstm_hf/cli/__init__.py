@@ -5,6 +5,8 @@ from typing import Any
 
 import click
 
+from . import evaluate, export, tag, train
+
 
 class Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
@@ -24,3 +26,7 @@ def main() -> None:
     logger = logging.getLogger("wc_lstm_hf")
     logger.handlers = [logging.StreamHandler()]
     logger.setLevel(logging.INFO)
+
+
+for command in (tag.tag, train.train, evaluate.evaluate, export.export):
+    main.add_command(command)

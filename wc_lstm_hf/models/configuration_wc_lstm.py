@@ -16,6 +16,7 @@ class WCLSTMConfig(CRFConfig):
         variant_rows: The rows of the input ids from `char_vocab_size` on, which are characters that fold to another.
             Separated by spaces, as thousands of list items would bury the rest of config.json.
         strategy: How the words at a character become one vector. "none" is the character-only baseline.
+        both_word_ends: Show each direction the words that start at a character as well as those that end there.
         hidden_size: Of each direction.
         attention_size: d_a of the self-attention strategy.
         dropout: On the embeddings and on the LSTM's output.
@@ -29,6 +30,7 @@ class WCLSTMConfig(CRFConfig):
     word_vocab_size: int = 2
     variant_rows: str = ""
     strategy: str = "longest"
+    both_word_ends: bool = False
     char_embedding_size: int = 50
     word_embedding_size: int = 50
     hidden_size: int = 100

@@ -2,6 +2,7 @@
 
 import sys
 from functools import cache, cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -37,7 +38,7 @@ class Folding:
     def fold_all(self, words: list[str]) -> list[str]:
         """Fold many words in one pass. Where white space is folded, no word keeps a tab or a line break."""
         folded, ends = self("".join(words)), np.cumsum([0, *map(len, words)]).tolist()
-        return [folded[start:end] for start, end in zip(ends, ends[1:], strict=False)]  # noqa: RUF007
+        return [folded[start:end] for start, end in pairwise(ends)]
 
 
 @cache

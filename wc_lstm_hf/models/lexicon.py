@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
@@ -63,6 +64,11 @@ def _find(codes: np.ndarray, bounds: np.ndarray, edges: np.ndarray, numbers: np.
     return count
 
 
+def check_lengths(words: Iterable[str]) -> None:
+    if len(longest := max(words, key=len, default="")) > MAX_WORD_LENGTH:
+        raise ValueError(f"A word may have {MAX_WORD_LENGTH} characters; {longest[:20]!r}… has {len(longest)}.")
+
+
 class Lexicon:
     """Line n of `text` holds the words of number n, separated by tabs.
 
@@ -80,9 +86,8 @@ class Lexicon:
         """`pairs` are distinct folded words with their numbers, which are below `size`."""
         lines: list[list[str]] = [[] for _ in range(size)]
         for word, number in pairs:
-            if len(word) > MAX_WORD_LENGTH:
-                raise ValueError(f"A word may have {MAX_WORD_LENGTH} characters; {word[:20]!r}… has {len(word)}.")
             lines[number].append(word)
+        check_lengths(chain.from_iterable(lines))
         return cls("".join("\t".join(words) + "\n" for words in lines))
 
     def pairs(self) -> dict[str, int]:

@@ -107,7 +107,8 @@ class WCLSTMModel(WCLSTMPreTrainedModel):
         self.register_buffer("char_rows", torch.tensor([*range(config.char_vocab_size), *variant_rows]))
         self.char_embeddings = nn.Embedding(config.char_vocab_size, config.char_embedding_size)  # (1)
         self.words = None if config.strategy == "none" else WordEncoder(config)
-        input_size = config.char_embedding_size + (config.word_embedding_size if self.words else 0)
+        word_vectors = 0 if self.words is None else 2 if config.both_word_ends else 1
+        input_size = config.char_embedding_size + config.word_embedding_size * word_vectors
         self.forward_lstm = nn.LSTM(input_size, config.hidden_size, batch_first=True)  # (9), (10)
         self.backward_lstm = nn.LSTM(input_size, config.hidden_size, batch_first=True)
         self.dropout = ByteDropout(config.dropout)
@@ -134,15 +135,16 @@ class WCLSTMModel(WCLSTMPreTrainedModel):
         positions = torch.arange(char_rows.shape[1], device=char_rows.device)
         last = lengths.unsqueeze(1) - 1
         reverse = torch.where(positions <= last, last - positions, positions)
-        forward = self._read(self.forward_lstm, char_rows, forward_words)
-        backward = self._read(self.backward_lstm, char_rows.gather(1, reverse), reorder(backward_words, reverse))
-        return torch.cat([forward, reorder(backward, reverse)], -1)
-
-    def _read(self, lstm: nn.LSTM, char_rows: Tensor, word_ids: Tensor) -> Tensor:
-        inputs = self.char_embeddings(char_rows)
+        forward = backward = characters = self.char_embeddings(char_rows)
         if self.words:
-            inputs = torch.cat([inputs, self.words(word_ids)], -1)
-        return lstm(self.dropout(inputs))[0]
+            ending, starting = self.words(forward_words), self.words(backward_words)
+            if self.config.both_word_ends:
+                forward = backward = torch.cat([characters, ending, starting], -1)
+            else:
+                forward, backward = torch.cat([characters, ending], -1), torch.cat([characters, starting], -1)
+        forward = self.forward_lstm(self.dropout(forward))[0]
+        backward = self.backward_lstm(self.dropout(reorder(backward, reverse)))[0]
+        return torch.cat([forward, reorder(backward, reverse)], -1)
 
     def forward(
         self,

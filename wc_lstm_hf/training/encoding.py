@@ -51,7 +51,9 @@ def encode_examples(examples: Sequence[Example], vocabulary: Vocabulary, labels:
     ]
     if any(example.unlabelled_types for example in examples):
         for features, example in zip(encoded, examples, strict=True):
-            features["unmarked_labels"] = np.array([label[2:] in example.unlabelled_types for label in labels], np.int64)
+            features["unmarked_labels"] = np.array(
+                [label[2:] in example.unlabelled_types for label in labels], np.int64
+            )
     return encoded
 
 
@@ -72,6 +74,8 @@ def collate(batch: Sequence[Features]) -> dict[str, torch.Tensor]:
         if name == "unmarked_labels":
             padded[name] = np.stack(values)
         else:
-            padded[name] = np.full((*mask.shape, *first.shape[1:]), UNKNOWN_LABEL if name == "labels" else 0, first.dtype)
+            padded[name] = np.full(
+                (*mask.shape, *first.shape[1:]), UNKNOWN_LABEL if name == "labels" else 0, first.dtype
+            )
             padded[name][mask] = np.concatenate(values)
     return {name: torch.from_numpy(values) for name, values in padded.items()}

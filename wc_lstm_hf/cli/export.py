@@ -1,0 +1,15 @@
+"""`wc-lstm export`"""
+
+from pathlib import Path
+
+import click
+
+
+@click.command()
+@click.option("--model", default="ner", help="ner, a folder or a Hub id.")
+@click.option("--output", type=click.Path(file_okay=False, path_type=Path), required=True, help="A new folder.")
+def export(model: str, output: Path) -> None:
+    """Write a model as ONNX, in a folder that tags without torch or transformers."""
+    from ..tagging.export import export_checkpoint
+
+    export_checkpoint(model, output)

@@ -1,0 +1,58 @@
+"""The options of every command that tags."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+import click
+
+OPTIONS = [
+    click.option("--model", default="ner", help="ner, pp, a folder or a Hub id."),
+    click.option(
+        "--dictionary",
+        "dictionaries",
+        multiple=True,
+        type=click.Path(exists=True, dir_okay=False),
+        help="A TSV, CSV or JSON file of words and types. Of several, the later wins.",
+    ),
+    click.option("--dictionary-type", metavar="TYPE", help="The type of all words in a dictionary that gives none."),
+    click.option("--dictionary-column", metavar="NAME|N", help="The dictionary's column with the words."),
+    click.option(
+        "--dictionary-mode",
+        type=click.Choice(["force", "hint", "block"]),
+        default="force",
+        help="For entries that name no mode.",
+    ),
+    click.option(
+        "--threshold", type=click.FloatRange(0, 1), default=0.0, help="Leave out entities with a lower score."
+    ),
+    click.option("--threads", type=click.IntRange(min=1), help="By default, one for each core."),
+    click.option(
+        "--engine",
+        type=click.Choice(["auto", "int8", "float32", "torch", "bfloat16"]),
+        default="auto",
+        help="int8 and float32 run on ONNX Runtime, the others on torch.",
+    ),
+    click.option("--device", default="cpu", help="cpu or cuda."),
+]
+
+
+def tagger_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Add the options, and hand the command a loaded `tagger`."""
+
+    @wraps(command)
+    def with_tagger(*args: Any, model: str, dictionaries: tuple[str, ...], **kwargs: Any) -> Any:
+        from ..tagging.dictionary import Dictionary
+        from ..tagging.tagger import Tagger
+
+        reading = {name: kwargs.pop(f"dictionary_{name}") for name in ("type", "column", "mode")}
+        encoding = click.get_current_context().params.get("encoding", "utf-8")
+        dictionary = Dictionary()
+        for path in dictionaries:
+            dictionary.update(path, encoding=encoding, **reading)
+        options = {name: kwargs.pop(name) for name in ("threshold", "threads", "engine", "device")}
+        return command(*args, tagger=Tagger.from_pretrained(model, dictionary=dictionary, **options), **kwargs)
+
+    for option in reversed(OPTIONS):
+        option(with_tagger)
+    return with_tagger

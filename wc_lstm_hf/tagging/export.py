@@ -1,0 +1,125 @@
+"""The ONNX engines, traced from the one torch model."""
+
+import copy
+import io
+import json
+import logging
+import shutil
+import tempfile
+import warnings
+from pathlib import Path
+
+import onnx
+import torch
+from onnxruntime.quantization import quantize_dynamic
+from torch import Tensor, nn
+
+from ..models.checkpoint_format import FORMAT_VERSION
+from ..models.modeling_wc_lstm import WCLSTMForTokenClassification
+from .checkpoints import CONFIG_FILE, load_model, load_vocabulary, locate
+from .dictionary import DICTIONARY_FILE
+from .onnx_engine import CRF_METADATA, GRAPH_FILES, INPUTS
+from .torch_engine import Emissions, decoding_transitions
+
+SATURATED = 30.0  # a gate with this bias is fully open
+
+
+class PinnedLSTM(nn.Module):
+    """The same LSTM, with two spare inputs and two spare units that nothing reads.
+
+    ONNX Runtime takes its int8 scales from the extremes of each batch, which would let a text's entities depend on its
+    neighbours. The spare inputs are always -bound and +bound. The spare units are saturated, one each way, so at every
+    step they hold the least and the greatest state that any unit can have. Every batch then has the same extremes.
+    """
+
+    def __init__(self, lstm: nn.LSTM, bound: float) -> None:
+        super().__init__()
+        self.size, self.extremes = lstm.hidden_size, torch.tensor([-bound, bound])
+        self.lstm = nn.LSTM(lstm.input_size + 2, self.size + 2, batch_first=True).requires_grad_(False)
+        for name, weights in lstm.named_parameters():
+            by_gate = weights.detach().unflatten(0, (4, self.size))
+            self.lstm.get_parameter(name).copy_(nn.functional.pad(by_gate, (0, 2) * weights.ndim).flatten(0, 1))
+        spare_biases = self.lstm.get_parameter("bias_ih_l0").view(4, -1)[:, -2:]
+        spare_biases.fill_(SATURATED)
+        spare_biases[2, 0] = -SATURATED  # the third gate is the cell's new content
+
+    def forward(self, inputs: Tensor) -> tuple[Tensor, None]:
+        pinned = torch.cat([inputs, self.extremes.expand(inputs.shape[0], inputs.shape[1], 2)], -1)
+        return self.lstm(pinned)[0][..., : self.size], None
+
+
+def _pin(network: nn.Module) -> None:
+    tables = [module.weight for module in network.modules() if isinstance(module, nn.Embedding)]
+    bound = max(1.0, *(table.abs().max().item() for table in tables))
+    for name, module in list(network.named_modules()):
+        if isinstance(module, nn.LSTM):
+            network.set_submodule(name, PinnedLSTM(module, bound))
+
+
+def _trace(network: nn.Module) -> onnx.ModelProto:
+    words = torch.zeros(2, 3, 4, dtype=torch.long)
+    example = (words[..., 0], words, words.clone(), torch.tensor([3, 2]))
+    axes = dict(enumerate(["batch", "length", "slots"]))
+    shapes = {name: dict(list(axes.items())[: given.ndim]) for name, given in zip(INPUTS, example, strict=True)}
+    graph = io.BytesIO()
+    with warnings.catch_warnings(action="ignore"):  # the tracer warns of each shape check inside nn.LSTM
+        torch.onnx.export(
+            network,
+            example,
+            graph,  # type: ignore[arg-type]
+            input_names=INPUTS,
+            output_names=["emissions"],
+            dynamic_axes=shapes,
+            opset_version=17,
+            dynamo=False,
+        )
+    return onnx.load_from_string(graph.getvalue())
+
+
+def _quantize(graph: onnx.ModelProto) -> onnx.ModelProto:
+    def is_not_advice(record: logging.LogRecord) -> bool:
+        return "pre-processing" not in str(record.msg)
+
+    logging.root.addFilter(is_not_advice)
+    handlers = logging.root.handlers[:]  # it logs through the root, which would leave a handler behind
+    try:
+        with tempfile.TemporaryDirectory() as folder:
+            quantize_dynamic(graph, Path(folder, "int8.onnx"), op_types_to_quantize=["LSTM"], per_channel=True)
+            return onnx.load(Path(folder, "int8.onnx"))
+    finally:
+        logging.root.removeFilter(is_not_advice)
+        logging.root.handlers = handlers
+
+
+def export_graph(model: WCLSTMForTokenClassification, precision: str) -> bytes:
+    """The model's network as an ONNX file, in "float32" or "int8", with its CRF in the metadata."""
+    network = copy.deepcopy(Emissions(model)).to("cpu", torch.float32).eval()
+    if precision == "int8":
+        _pin(network)
+    graph = _quantize(_trace(network)) if precision == "int8" else _trace(network)
+    crf = {
+        "format_version": FORMAT_VERSION,
+        "vocabulary_id": model.config.vocabulary_id,
+        "types": model.crf.states.types,
+        "tag_scheme": model.config.tag_scheme,
+        "constrained": model.config.constrained,
+        "transitions": decoding_transitions(model).tolist(),
+    }
+    onnx.helper.set_model_props(graph, {CRF_METADATA: json.dumps(crf)})
+    return graph.SerializeToString()
+
+
+def export_checkpoint(model: str | Path, output: Path) -> None:
+    """Write a folder that `Tagger.from_pretrained` opens with ONNX Runtime alone."""
+    if output.exists() and any(output.iterdir()):
+        raise FileExistsError(f"{output} is not empty.")
+    folder = locate(model)
+    network, vocabulary = load_model(folder), load_vocabulary(folder)
+    graphs = {name: export_graph(network, precision) for precision, name in GRAPH_FILES.items()}
+    output.mkdir(parents=True, exist_ok=True)
+    vocabulary.save(output)
+    for name, graph in graphs.items():
+        (output / name).write_bytes(graph)
+    for name in (DICTIONARY_FILE, "README.md", CONFIG_FILE):
+        if (folder / name).exists():
+            shutil.copyfile(folder / name, output / name)

@@ -1,0 +1,165 @@
+"""The fast interface: strings in, scored entities out."""
+
+import os
+import shutil
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, overload
+
+from .batching import CORE, chunk_stream, cut_windows, group_by_length
+from .character_scorer import CharacterScorer
+from .checkpoints import load_scorer, locate
+from .decoding import Decoding, ScoredSpan
+from .dictionary import DICTIONARY_FILE, Dictionary
+from .entities import Entities, Reading
+from .scorer import Scorer
+
+STREAM_CHARACTERS = 200_000
+MAX_READINGS = 1000
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class Tagger:
+    """Safe to call from several threads, and to send to worker processes."""
+
+    def __init__(self, scorer: Scorer, dictionary: Any = None, threshold: float = 0.0, threads: int | None = None):
+        if threads is not None and threads < 1:
+            raise ValueError(f"threads must be at least 1, not {threads}.")
+        self.scorer, self.threshold, self.threads = scorer, _checked(threshold), threads
+        self.dictionary = dictionary
+        self.folder: Path | None = None
+
+    @classmethod
+    def from_pretrained(
+        cls,
+        model: str | Path = "ner",
+        *,
+        dictionary: Any = None,
+        threshold: float = 0.0,
+        threads: int | None = None,
+        engine: str = "auto",
+        device: str = "cpu",
+        **hub_options: Any,
+    ) -> "Tagger":
+        """
+        Args:
+            model: "ner", "pp", a checkpoint's or an export's folder, or a Hub id.
+            dictionary: A file, a mapping of word to type or a `Dictionary`, merged over the checkpoint's own.
+            threshold: Leave out entities with a lower score.
+            threads: By default, one for each core.
+            engine: "int8" or "float32" on ONNX Runtime, or "torch" or "bfloat16" on torch. "auto" is the fastest here.
+            device: "cpu" or "cuda".
+            hub_options: Such as `revision` and `token`.
+        """
+        folder = locate(model, **hub_options)
+        tagger = cls(load_scorer(folder, engine, device), dictionary, threshold, threads)
+        tagger.folder = folder
+        if (folder / DICTIONARY_FILE).exists():
+            saved = Dictionary(folder / DICTIONARY_FILE)
+            saved.update(tagger.dictionary)
+            tagger.dictionary = saved
+        return tagger
+
+    @classmethod
+    def from_model(cls, model: Any, tokenizer: Any, **options: Any) -> "Tagger":
+        """Tag with a WC-LSTM that is in memory, on torch. Make a new tagger after training it further."""
+        from .torch_engine import TorchEngine
+
+        return cls(CharacterScorer(TorchEngine(model), tokenizer.vocabulary), **options)
+
+    @property
+    def dictionary(self) -> Dictionary:
+        return self._dictionary
+
+    @dictionary.setter
+    def dictionary(self, source: Any) -> None:
+        self._dictionary = source if isinstance(source, Dictionary) else Dictionary(() if source is None else source)
+
+    @property
+    def types(self) -> list[str]:
+        """Every type that can come out: the model's, and those that the dictionary forces."""
+        forced = [rule.type for rule in self.dictionary.compile()[1] if rule.mode == "force"]
+        return list(dict.fromkeys([*self.scorer.states.types, *forced]))
+
+    @overload
+    def __call__(self, texts: str, threshold: float | None = None) -> Entities: ...  # type: ignore[overload-overlap]
+    @overload
+    def __call__(self, texts: Iterable[str], threshold: float | None = None) -> list[Entities]: ...
+    def __call__(self, texts: str | Iterable[str], threshold: float | None = None) -> Entities | list[Entities]:
+        """The entities of a text, or of each of many. A `score` is the probability of that exact span and type."""
+        threshold = self.threshold if threshold is None else _checked(threshold)
+        batch = [texts] if isinstance(texts, str) else list(texts)
+        for index, text in enumerate(batch):
+            if not isinstance(text, str):
+                raise TypeError(f"Expected strings, but text {index} is a {type(text).__name__}.")
+        results = [Entities.of(text, spans, threshold) for text, spans in zip(batch, self._spans(batch), strict=True)]
+        return results[0] if isinstance(texts, str) else results
+
+    def stream(self, texts: Iterable[str], characters: int = STREAM_CHARACTERS) -> Iterator[Entities]:
+        """Like calling the tagger, but holding only about `characters` of the texts at a time."""
+        for chunk in chunk_stream(texts, characters):
+            yield from self(chunk)
+
+    def n_best(self, text: str, count: int = 5) -> list[Reading]:
+        """The `count` likeliest ways to tag a sentence or paragraph, best first."""
+        if not 1 <= count <= MAX_READINGS or len(text) > CORE:
+            raise ValueError(f"n_best gives 1 to {MAX_READINGS} readings of a text of up to {CORE} characters.")
+        readings = Decoding([text], self.scorer, self.dictionary).n_best(count) if text.strip() else [(1.0, [])]
+        return [{"probability": probability, "entities": Entities.of(text, spans)} for probability, spans in readings]
+
+    def add_words(self, words: Iterable[str]) -> None:
+        """Add untyped words to the model's lexicon. They tell it where words end, and force nothing."""
+        if not isinstance(self.scorer, CharacterScorer):
+            raise ValueError("This model has no lexicon.")
+        self.scorer.vocabulary = self.scorer.vocabulary.with_words(words)
+
+    def save_pretrained(self, folder: str | Path) -> None:
+        """Save the checkpoint with the dictionary and the added words, in its own folder or an empty one."""
+        if self.folder is None:
+            raise ValueError("Save the model and its tokenizer with save_pretrained, and load the tagger from there.")
+        folder = Path(folder)
+        folder.mkdir(parents=True, exist_ok=True)
+        if not folder.samefile(self.folder):
+            if any(folder.iterdir()):
+                raise FileExistsError(f"{folder} is not empty.")
+            for file in filter(Path.is_file, self.folder.iterdir()):
+                shutil.copyfile(file, folder / file.name)
+        self.scorer.save(folder)
+        if self.dictionary:
+            self.dictionary.save(folder / DICTIONARY_FILE)
+        else:
+            (folder / DICTIONARY_FILE).unlink(missing_ok=True)
+        self.folder = folder
+
+    def _spans(self, texts: Sequence[str]) -> list[list[ScoredSpan]]:
+        windows = cut_windows(texts)
+        batches = group_by_length([len(window.text) for window in windows], self.scorer.batch_characters)
+
+        def decode(batch: list[int]) -> Iterable[tuple[int, list[ScoredSpan]]]:
+            decoding = Decoding([windows[index].text for index in batch], self.scorer, self.dictionary)
+            return zip(batch, decoding.best(), strict=True)
+
+        if len(batches) < 2 or self.scorer.uses_all_cores or self.threads == 1:
+            decoded = dict(pair for batch in batches for pair in decode(batch))
+        else:
+            with ThreadPoolExecutor(self.threads or usable_cores()) as pool:
+                decoded = dict(pair for pairs in pool.map(decode, batches) for pair in pairs)
+
+        results: list[list[ScoredSpan]] = [[] for _ in texts]
+        for index, (_, owner, offset, core) in enumerate(windows):
+            spans = results[owner]
+            free = spans[-1][1] if spans else 0  # an entity from the window before may reach into this core
+            for start, end, kind, score in decoded[index]:
+                if max(core, free) <= start + offset < core + CORE:
+                    spans.append((start + offset, end + offset, kind, score))
+        return results
+
+
+def _checked(threshold: float) -> float:
+    if not 0 <= threshold <= 1:
+        raise ValueError(f"threshold is a probability from 0 to 1, not {threshold}.")
+    return threshold

@@ -1,0 +1,45 @@
+"""Training settings as data."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """
+    Args:
+        epochs: By default as many as read about 3 million characters, from 8 to 40.
+        batch_size: Sentences a step, over all processes. By default 32, or 16 for fewer than 2,000 sentences.
+        optimizer: "adamw" warms up and then falls linearly to 0. "sgd" follows the paper: the loss is summed over the
+            batch, and the learning rate falls by `decay` each epoch.
+        bfloat16: Use mixed precision where the hardware has it.
+        from_vectors: Start from vectors alone, with an untrained LSTM.
+        config: Fields of `WCLSTMConfig`.
+    """
+
+    epochs: int | None = None
+    batch_size: int | None = None
+    learning_rate: float = 4e-3
+    optimizer: str = "adamw"
+    decay: float = 0.0
+    bfloat16: bool = True
+    from_vectors: bool = False
+    config: dict[str, Any] = field(default_factory=dict)
+
+    def sized_for(self, sentences: int, characters: int) -> "Recipe":
+        epochs = self.epochs or min(max(round(3e6 / characters), 8), 40)
+        return replace(self, epochs=epochs, batch_size=self.batch_size or (32 if sentences >= 2000 else 16))
+
+
+PAPER_MODEL = {
+    "both_word_ends": False,
+    "hidden_size": 100,
+    "dropout": 0.5,
+    "word_dropout": 0.0,
+    "freeze_word_embeddings": False,
+}
+RECIPES = {
+    "default": Recipe(),
+    "paper": Recipe(30, 8, 0.015, "sgd", decay=0.05, from_vectors=True, config=PAPER_MODEL),
+    "paper-adamw": Recipe(learning_rate=0.01, from_vectors=True, config=PAPER_MODEL),
+}

@@ -1,0 +1,91 @@
+"""The model and tokenizer with which a training run starts."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from safetensors.numpy import load_file
+
+from ..corpora.vectors import Vectors
+from ..models.configuration_wc_lstm import WCLSTMConfig
+from ..models.modeling_wc_lstm import WCLSTMForTokenClassification
+from ..models.rows import FIRST_ROW
+from ..models.schemes import bio_labels
+from ..models.tokenization_wc_lstm import WCLSTMTokenizer
+from ..pretrained import pretrained_path
+from ..tagging.checkpoints import load_vocabulary, read_config
+from .building import build_model
+from .model_card import Source
+from .recipes import Recipe
+
+logger = logging.getLogger(__name__)
+
+CHARACTER_VECTORS_FILE = "character_vectors.safetensors"  # as they were before the encoder's pretraining
+PAPER_VECTOR_SIZE = 50
+SHAPE_FIELDS = ("strategy", "both_word_ends", "hidden_size", "char_embedding_size", "word_embedding_size")
+INHERITED_FIELDS = ("both_word_ends", "hidden_size", "dropout", "word_dropout")
+VECTOR_TERMS = "CC0, MIT and Apache-2.0"
+BUNDLED_TERMS = {
+    "start": f"made from {VECTOR_TERMS} resources and CC BY-SA text",
+    "ner": "trained on research-only data",
+    "pp": "see its card",
+}
+
+
+def bundled_vectors() -> tuple[Vectors, Vectors]:
+    """The word and the character vectors behind the bundled start. Their first columns are their main components."""
+    folder = Path(pretrained_path("start"))
+    vocabulary = load_vocabulary(folder)
+    pairs = vocabulary.lexicon.pairs()
+    words = load_file(folder / "model.safetensors")["words.embeddings.weight"][FIRST_ROW:, :PAPER_VECTOR_SIZE]
+    characters = load_file(folder / CHARACTER_VECTORS_FILE)["vectors"][FIRST_ROW:]
+    return (
+        Vectors(list(pairs), np.array(list(pairs.values())) - FIRST_ROW, words.astype(np.float32)),
+        Vectors(list(vocabulary.characters), np.arange(len(characters)), characters.astype(np.float32)),
+    )
+
+
+def _misfits(folder: Path, recipe: Recipe, lexicon: object, char_vectors: object) -> list[str]:
+    """What is asked for that the weights in `folder` cannot give."""
+    saved = read_config(folder)
+    asked = {
+        f"{name}={value}": value != saved.get(name) for name, value in recipe.config.items() if name in SHAPE_FIELDS
+    }
+    asked["a recipe that starts from vectors"] = recipe.from_vectors
+    asked["other vectors"] = isinstance(lexicon, Vectors) or char_vectors is not None
+    return [name for name, misfits in asked.items() if misfits]
+
+
+def choose_start(
+    texts: Sequence[str],
+    types: Sequence[str],
+    recipe: Recipe,
+    folder: Path | None,
+    lexicon: Vectors | Sequence[str] | None,
+    char_vectors: Vectors | None,
+) -> tuple[WCLSTMForTokenClassification, WCLSTMTokenizer, Source]:
+    """The checkpoint in `folder`, or else the bundled encoder, or, where that does not fit, vectors alone."""
+    if folder and read_config(folder).get("model_type") != WCLSTMConfig.model_type:
+        raise ValueError(f"{folder} is not a WC-LSTM checkpoint.")
+    start = folder or Path(pretrained_path("start"))
+    misfits = " or ".join(_misfits(start, recipe, lexicon, char_vectors))
+    if misfits and folder:
+        raise ValueError(f"The weights in {folder} do not go with {misfits}. Leave out one or the other.")
+    if misfits:
+        logger.info(f"Starting from vectors alone, as the bundled encoder does not go with {misfits}.")
+        words, characters = bundled_vectors()
+        settings = {name: read_config(start)[name] for name in INHERITED_FIELDS} | recipe.config
+        words = lexicon if isinstance(lexicon, Vectors) else words
+        model, tokenizer = build_model(texts, types, lexicon=words, char_vectors=char_vectors or characters, **settings)
+        origin = Source("wc_lstm_hf vectors, where no others are listed", "initial embeddings", VECTOR_TERMS)
+    else:
+        labels = dict(enumerate(bio_labels(types)))
+        model = WCLSTMForTokenClassification.from_pretrained(start, id2label=labels, **recipe.config)
+        tokenizer = WCLSTMTokenizer.from_pretrained(start)
+        is_bundled = start.parent == Path(pretrained_path()).parent
+        name = f"wc_lstm_hf {start.name}" if is_bundled else start.resolve()
+        origin = Source(name, "starting checkpoint", BUNDLED_TERMS[start.name] if is_bundled else "see its card")
+    if lexicon is not None and not isinstance(lexicon, Vectors):
+        tokenizer.add_words(lexicon)
+    return model, tokenizer, origin

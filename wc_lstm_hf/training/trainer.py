@@ -1,0 +1,110 @@
+"""The Hugging Face Trainer, set up for a small recurrent model on a CPU."""
+
+import logging
+import math
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from tqdm import tqdm
+from transformers import PrinterCallback, Trainer, TrainerCallback, TrainingArguments
+
+from ..tagging.devices import checked_device, has_bfloat16
+from .encoding import Features, collate
+from .recipes import Recipe
+from .sampling import SimilarLengthSampler
+
+logger = logging.getLogger(__name__)
+
+MAX_GRADIENT_NORM = 5.0
+
+
+def training_arguments(recipe: Recipe, folder: Path, seed: int, device: str) -> TrainingArguments:
+    arguments = TrainingArguments(
+        str(folder),
+        num_train_epochs=recipe.epochs or 1,
+        learning_rate=recipe.learning_rate,
+        optim="sgd" if recipe.optimizer == "sgd" else "adamw_torch_fused",
+        warmup_steps=0.05,
+        max_grad_norm=MAX_GRADIENT_NORM,
+        eval_strategy="epoch",
+        save_strategy="epoch",
+        logging_strategy="epoch",
+        save_total_limit=1,
+        load_best_model_at_end=True,
+        metric_for_best_model="rank",
+        seed=seed,
+        use_cpu=device == "cpu",
+        bf16=recipe.bfloat16 and has_bfloat16(checked_device(device)),
+        dataloader_pin_memory=False,
+        remove_unused_columns=False,
+        ddp_find_unused_parameters=False,
+        ddp_broadcast_buffers=False,
+        disable_tqdm=True,
+        report_to="none",
+    )
+    checked_device(device)
+    arguments.per_device_train_batch_size = max((recipe.batch_size or 1) // arguments.world_size, 1)
+    return arguments
+
+
+class Progress(TrainerCallback):
+    """One bar on standard error. The stock callbacks print each epoch's metrics to standard output."""
+
+    def on_train_begin(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+        silent = not (state.is_world_process_zero and logger.isEnabledFor(logging.INFO))
+        self.bar = tqdm(total=state.max_steps, initial=state.global_step, unit="step", mininterval=1, disable=silent)
+
+    def on_step_end(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+        self.bar.update()
+
+    def on_evaluate(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+        loss = next(entry["loss"] for entry in reversed(state.log_history) if "loss" in entry)
+        self.bar.set_postfix_str(f"epoch {state.epoch:.0f}, loss {loss:.3g}, dev F1 {kwargs['metrics']['eval_f1']:.2%}")
+
+    def on_train_end(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+        self.bar.close()
+
+
+class RecipeTrainer(Trainer):
+    """Batches by length, and keeps the epoch with the best `dev_f1()`."""
+
+    def __init__(
+        self,
+        model: Any,
+        args: TrainingArguments,
+        recipe: Recipe,
+        dataset: Sequence[Features],
+        dev_f1: Callable[[], float],
+    ) -> None:
+        self.recipe, self.dev_f1 = recipe, dev_f1
+        data: Any = dataset
+        super().__init__(model, args, collate, train_dataset=data, eval_dataset=data, callbacks=[Progress()])
+        self.remove_callback(PrinterCallback)
+
+    def _get_train_sampler(self, train_dataset: Any = None) -> SimilarLengthSampler:
+        lengths = [len(features["input_ids"]) for features in train_dataset]
+        return SimilarLengthSampler(lengths, self.args.train_batch_size * self.args.world_size, self.args.seed)
+
+    def compute_loss(self, model: Any, inputs: Any, *args: Any, **kwargs: Any) -> Any:
+        mean = super().compute_loss(model, inputs, *args, **kwargs)
+        return mean * len(inputs["labels"]) * self.args.world_size if self.recipe.optimizer == "sgd" else mean
+
+    def create_scheduler(self, num_training_steps: int, optimizer: Any = None) -> Any:
+        if self.recipe.optimizer == "sgd":
+            decay, epoch_steps = self.recipe.decay, num_training_steps / self.args.num_train_epochs
+            self.lr_scheduler = torch.optim.lr_scheduler.LambdaLR(
+                optimizer or self.optimizer, lambda step: (1 - decay) ** math.floor(step / epoch_steps)
+            )
+        return super().create_scheduler(num_training_steps, optimizer)
+
+    def floating_point_ops(self, inputs: Any) -> int:
+        return 0  # the stock estimate is for transformers, and counts the parameters again at every step
+
+    def evaluate(self, *args: Any, **kwargs: Any) -> dict[str, float]:
+        f1 = self.dev_f1()
+        metrics = {"eval_f1": f1, "eval_rank": f1 + 1e-9 * (self.state.epoch or 0)}  # of equals, the better trained
+        self.log(metrics)
+        self.control = self.callback_handler.on_evaluate(self.args, self.state, self.control, metrics)
+        return metrics
