@@ -52,15 +52,21 @@ def known_tags(
     return predicted, spans_to_tags(tags_to_spans(gold), len(gold))  # a gold span may have lost its first tag too
 
 
+def tag_rows(output: Any, id2label: Mapping[int, str]) -> tuple[list[list[str]], list[list[str]]]:
+    """The predicted and the gold tags of each sentence in the Trainer's (predictions, label ids)."""
+    predictions, labels = np.asarray(output[0]), np.asarray(output[1])
+    if predictions.ndim == 3:
+        predictions = predictions.argmax(-1)
+    rows = [known_tags(row, gold, id2label) for row, gold in zip(predictions.tolist(), labels.tolist(), strict=True)]
+    return [predicted for predicted, _ in rows], [gold for _, gold in rows]
+
+
 def seqeval_metrics(id2label: Mapping[int, str]) -> Callable[[Any], dict[str, float]]:
     """A `compute_metrics` that takes logits (batch, length, labels) or label ids (batch, length)."""
     metric = StrictSeqeval(keep_in_memory=True)
 
-    def compute_metrics(evaluation: Any) -> dict[str, float]:
-        predictions, labels = np.asarray(evaluation[0]), np.asarray(evaluation[1])
-        if predictions.ndim == 3:
-            predictions = predictions.argmax(-1)
-        rows = [known_tags(*row, id2label) for row in zip(predictions.tolist(), labels.tolist(), strict=True)]
-        return metric.compute(predictions=[row[0] for row in rows], references=[row[1] for row in rows])
+    def compute_metrics(output: Any) -> dict[str, float]:
+        predicted, gold = tag_rows(output, id2label)
+        return metric.compute(predictions=predicted, references=gold)
 
     return compute_metrics

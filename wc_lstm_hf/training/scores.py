@@ -22,6 +22,9 @@ class Counts:
     predicted: int
     correct: int
 
+    def __add__(self, other: "Counts") -> "Counts":
+        return Counts(self.gold + other.gold, self.predicted + other.predicted, self.correct + other.correct)
+
     @property
     def precision(self) -> float:
         return ratio(self.correct, self.predicted)
@@ -58,8 +61,15 @@ class Scores(Counts):
     """The micro-averaged counts, and their breakdown."""
 
     types: dict[str, Counts] = field(default_factory=dict)
-    groups: dict[str, Counts] = field(default_factory=dict)
     unseen: Unseen | None = None
+
+    def of_types(self, names: Iterable[str]) -> Counts:
+        return sum((self.types[name] for name in names), Counts(0, 0, 0))
+
+    @property
+    def groups(self) -> dict[str, Counts]:
+        members = {group: [name for name in self.types if name.endswith(end)] for group, end in GROUP_SUFFIXES.items()}
+        return {group: self.of_types(names) for group, names in members.items() if names}
 
     def to_dict(self) -> dict[str, Any]:
         result = super().to_dict() | {"types": {name: counts.to_dict() for name, counts in self.types.items()}}
@@ -99,17 +109,11 @@ def score_spans(
             in_both[span.label] += span in found
             if example.text[span.start : span.end] not in seen_words:
                 unseen_found.append(span in found)
-
-    def total(labels: list[str]) -> Counts:
-        return Counts(*(sum(counter[label] for label in labels) for counter in (in_gold, in_predicted, in_both)))
-
     labels = sorted(in_gold | in_predicted)
-    groups = {name: [label for label in labels if label.endswith(suffix)] for name, suffix in GROUP_SUFFIXES.items()}
     return Scores(
         gold=in_gold.total(),
         predicted=in_predicted.total(),
         correct=in_both.total(),
-        types={label: total([label]) for label in labels},
-        groups={name: total(members) for name, members in groups.items() if members},
+        types={label: Counts(in_gold[label], in_predicted[label], in_both[label]) for label in labels},
         unseen=None if seen is None else Unseen(len(unseen_found), sum(unseen_found)),
     )

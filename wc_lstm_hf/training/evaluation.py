@@ -1,0 +1,77 @@
+"""Judge a tagger against a corpus, after checking that the two mean the same things by their types."""
+
+import logging
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ..corpora.example import Example
+from ..models.schemes import Span
+from .scores import Scores, judged_spans, score_spans
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    scores: Scores
+    texts: list[tuple[str, Sequence[Span], list[dict[str, Any]]]]  # text, gold spans, the entities that were judged
+    only_in_gold: list[str]  # types that the model cannot produce
+    only_in_model: list[str]  # types that the gold data never marks
+
+
+def listed(types: Iterable[str]) -> str:
+    return ", ".join(sorted(types))
+
+
+def entity_span(entity: dict[str, Any]) -> Span:
+    return Span(entity["start"], entity["end"], entity["entity_group"])
+
+
+def unshared_types(
+    gold: Sequence[Example], model_types: set[str], chosen: Collection[str]
+) -> tuple[list[str], list[str]]:
+    """The types that only the gold data has, and those that only the model has. Raises if no fair score exists."""
+    gold_types = {span.label for example in gold for span in example.spans}
+    both = f"The gold types are {listed(gold_types)}; the model's are {listed(model_types)}."
+    if not gold_types:
+        raise ValueError("The gold data marks no entity, so there is nothing to score.")
+    if unknown := set(chosen) - gold_types - model_types:
+        raise ValueError(f"--types names {listed(unknown)}, which neither side has. {both}")
+    if chosen:
+        gold_types, model_types = gold_types.intersection(chosen), model_types.intersection(chosen)
+    never_labelled = set.intersection(*(set(example.unlabelled_types) for example in gold))
+    only_in_gold, only_in_model = sorted(gold_types - model_types), sorted(model_types - gold_types - never_labelled)
+    shared = gold_types & model_types
+    # Names left over on both sides are probably two names for one thing, unless the user listed them.
+    if not shared or (only_in_gold and only_in_model and not chosen):
+        remedy = "Rename gold types with --label-map GOLD=MODEL,..."
+        if shared:
+            remedy += f" or name the types to score, as in --types {','.join(sorted(shared))}"
+        raise ValueError(f"The gold data and the model name their types differently. {both} {remedy}")
+    return only_in_gold, only_in_model
+
+
+def evaluate_tagger(
+    tagger: Any, gold: Sequence[Example], seen: Iterable[Example] | None = None, types: Collection[str] = ()
+) -> Evaluation:
+    """Score a `Tagger` on `types`, or on all types. `seen` is the training set."""
+    only_in_gold, only_in_model = unshared_types(gold, set(tagger.types), types)
+    if types:
+        gold = [replace(item, spans=tuple(span for span in item.spans if span.label in types)) for item in gold]
+    texts: list[tuple[str, Sequence[Span], list[dict[str, Any]]]] = []
+    predicted = []
+    for example, entities in zip(gold, tagger([example.text for example in gold]), strict=True):
+        by_span = {entity_span(entity): entity for entity in entities if not types or entity["entity_group"] in types}
+        predicted.append(judged_spans(example, by_span))
+        texts.append((example.text, example.spans, [by_span[span] for span in predicted[-1]]))
+    scores = score_spans(gold, predicted, seen)
+
+    if only_in_gold:
+        logger.warning("The model cannot produce %s: each such gold entity counts as missed.", listed(only_in_gold))
+    if unmarked := scores.types.keys() & only_in_model:
+        logger.warning("The gold data never marks %s: each such prediction counts as wrong.", listed(unmarked))
+    if only_in_gold or unmarked:
+        shared = [name for name in scores.types if name not in only_in_gold + only_in_model]
+        logger.warning("With --types %s, F1 is %.2f.", ",".join(shared), 100 * scores.of_types(shared).f1)
+    return Evaluation(scores, texts, only_in_gold, only_in_model)
