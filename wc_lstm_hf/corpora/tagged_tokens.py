@@ -15,7 +15,7 @@ from .problems import Problems, first_few
 TAG = re.compile(r"([BIMESLU])[-_](\S.*)", re.IGNORECASE)
 SYNONYMS = str.maketrans("MLU", "IES")  # BMES and BILOU are BIOES under other letters
 LATIN = re.compile(r"[0-9A-Za-z\u00c0-\u00d6\u00d8-\u00f6\u00f8-\u024f\u0370-\u052fＡ-Ｚａ-ｚ]")
-WITH_POSITION = re.compile(r"(.+?)([0-9]{1,4})")
+WITH_POSITION = re.compile(r"(.)\ufffd*([0-9]{1,4})")  # Weibo has a run of U+FFFD for one lost character
 
 # Repairs mean a wrong format once there are this many, and they touch this share of the spans.
 MANY_REPAIRS, MANY_REPAIRS_SHARE = 10, 0.2

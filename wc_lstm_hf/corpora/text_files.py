@@ -45,7 +45,7 @@ def open_text(path: FilePath, encoding: str = "utf-8", newline: str | None = Non
             if isinstance(error, UnicodeEncodeError):  # raised by the caller's own output
                 raise
             raise ValueError(
-                f"{file_name(path)} is not {encoding} text. Name its encoding with --encoding, such as gb18030 or utf-16"
+                f"{file_name(path)} is not {encoding} text. Name its encoding, as in --encoding gb18030 or utf-16"
             ) from error
         finally:
             text.detach()
