@@ -104,8 +104,8 @@ def test_padding_and_neighbours_change_nothing(strategy, side):
 def test_an_o_may_hide_an_unmarked_type():
     model, inputs = make_model(), TOKENIZER("南京市", return_tensors="pt")
     outside = torch.zeros(1, 3, dtype=torch.long)
-    assert model(**inputs, labels=outside, unmarked_labels=torch.tensor([[0, 1, 1]])).loss.item() == pytest.approx(0)
-    assert model(**inputs, labels=outside, unmarked_labels=torch.tensor([[0, 0, 0]])).loss > 0.1
+    assert model(**inputs, labels=outside, unmarked_tags=torch.tensor([[0, 1, 1]])).loss.item() == pytest.approx(0)
+    assert model(**inputs, labels=outside, unmarked_tags=torch.tensor([[0, 0, 0]])).loss > 0.1
 
 
 def test_embeddings_start_in_the_papers_range():

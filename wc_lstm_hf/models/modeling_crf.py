@@ -140,7 +140,7 @@ class CRFTokenClassifier(StrictlyLoadedModel):
         emissions: Tensor,
         mask: Tensor,
         labels: Tensor | None = None,
-        unmarked_labels: Tensor | None = None,
+        unmarked_tags: Tensor | None = None,
         blank: Tensor | None = None,
     ) -> TokenClassifierOutput:
         """
@@ -148,7 +148,8 @@ class CRFTokenClassifier(StrictlyLoadedModel):
             emissions: [batch, length, states].
             mask: [batch, length], true for real tokens.
             labels: [batch, length] BIO label ids, with -100 wherever the label is unknown.
-            unmarked_labels: [batch, labels], 1 for the labels that may hide behind an O in that sentence.
+            unmarked_tags: [batch, labels], 1 for the labels that may hide behind an O in that sentence.
+                Trainer would demand an argument with "label" in its name, and compute no metrics without it.
             blank: [batch, length], true where no decoded span may start or end.
 
         Returns:
@@ -157,7 +158,7 @@ class CRFTokenClassifier(StrictlyLoadedModel):
         """
         loss = None
         if labels is not None:
-            allowed = self._allowed_states(labels, mask, unmarked_labels)
+            allowed = self._allowed_states(labels, mask, unmarked_tags)
             loss = self.crf.negative_log_likelihood(emissions, mask, allowed) / len(labels)
             if self.training and loss.requires_grad:
                 return TokenClassifierOutput(loss=loss)  # type: ignore[arg-type]
@@ -174,7 +175,7 @@ class CRFTokenClassifier(StrictlyLoadedModel):
             logits = _NotTrainable.apply(logits, emissions)
         return TokenClassifierOutput(loss=loss, logits=logits)  # type: ignore[arg-type]
 
-    def _allowed_states(self, labels: Tensor, mask: Tensor, unmarked_labels: Tensor | None) -> np.ndarray:
+    def _allowed_states(self, labels: Tensor, mask: Tensor, unmarked_tags: Tensor | None) -> np.ndarray:
         """[real tokens, states]: the states that agree with the labels."""
         if labels.shape != mask.shape:
             raise ValueError(f"Expected one label a token, {list(mask.shape)}, got {list(labels.shape)}.")
@@ -184,7 +185,7 @@ class CRFTokenClassifier(StrictlyLoadedModel):
         if (stray := known & ((ids < 0) | (ids >= len(label_states)))).any():
             raise ValueError(f"Label id {ids[stray][0]} is not in id2label, which has {len(label_states)} labels.")
         allowed = label_states[ids * known] | ~known[:, None]
-        if unmarked_labels is not None:
-            hidden = unmarked_labels.bool().cpu().numpy() @ label_states
+        if unmarked_tags is not None:
+            hidden = unmarked_tags.bool().cpu().numpy() @ label_states
             allowed |= hidden[real.nonzero()[0]] & (ids == self.labels.index(OUTSIDE))[:, None]
         return allowed

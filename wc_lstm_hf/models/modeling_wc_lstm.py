@@ -206,11 +206,11 @@ class WCLSTMForTokenClassification(CRFTokenClassifier, WCLSTMPreTrainedModel):
         forward_word_ids: Tensor | None = None,
         backward_word_ids: Tensor | None = None,
         labels: Tensor | None = None,
-        unmarked_labels: Tensor | None = None,
+        unmarked_tags: Tensor | None = None,
         return_dict: bool = True,
     ) -> TokenClassifierOutput | tuple[Tensor, ...]:
         mask = real_tokens(input_ids, attention_mask)
         hidden = self.wc_lstm(input_ids, mask, forward_word_ids, backward_word_ids).last_hidden_state
         blank = self.wc_lstm.char_rows[input_ids] == BLANK_ROW
-        output = self.crf_output(self.classifier(self.dropout(hidden)), mask, labels, unmarked_labels, blank)
+        output = self.crf_output(self.classifier(self.dropout(hidden)), mask, labels, unmarked_tags, blank)
         return output if return_dict else output.to_tuple()

@@ -51,9 +51,7 @@ def encode_examples(examples: Sequence[Example], vocabulary: Vocabulary, labels:
     ]
     if any(example.unlabelled_types for example in examples):
         for features, example in zip(encoded, examples, strict=True):
-            features["unmarked_labels"] = np.array(
-                [label[2:] in example.unlabelled_types for label in labels], np.int64
-            )
+            features["unmarked_tags"] = np.array([label[2:] in example.unlabelled_types for label in labels], np.int64)
     return encoded
 
 
@@ -71,7 +69,7 @@ def collate(batch: Sequence[Features]) -> dict[str, torch.Tensor]:
     padded = {"attention_mask": mask}
     for name, first in batch[0].items():
         values = [features[name] for features in batch]
-        if name == "unmarked_labels":
+        if name == "unmarked_tags":
             padded[name] = np.stack(values)
         else:
             padded[name] = np.full(
