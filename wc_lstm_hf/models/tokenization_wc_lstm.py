@@ -40,20 +40,7 @@ class WCLSTMTokenizer(TokenizersBackend):
     }
     model_input_names = ["input_ids", "attention_mask", *WORD_INPUTS]  # noqa: RUF012
 
-    def __init__(
-        self,
-        vocabulary: Vocabulary | None = None,
-        vocabulary_file: str | None = None,
-        lexicon_file: str | None = None,
-        model_config_file: str | None = None,
-        **kwargs: Any,
-    ) -> None:
-        if vocabulary is None:
-            if vocabulary_file is None or lexicon_file is None:
-                missing = LEXICON_FILE if vocabulary_file else VOCABULARY_FILE
-                raise OSError(f"{kwargs.get('name_or_path', 'The checkpoint')} lacks {missing}.")
-            config_file = Path(model_config_file) if model_config_file else None
-            vocabulary = Vocabulary.load(Path(vocabulary_file), Path(lexicon_file), config_file)
+    def __init__(self, vocabulary: Vocabulary, **kwargs: Any) -> None:
         self.vocabulary = vocabulary
 
         tokens = [PAD, UNKNOWN, *vocabulary.characters, *self._variants()]
@@ -66,7 +53,12 @@ class WCLSTMTokenizer(TokenizersBackend):
 
     @classmethod
     def convert_to_native_format(cls, trust_remote_code: bool = False, **kwargs: Any) -> dict[str, Any]:
-        return kwargs  # the backend is built from the vocabulary, so there is nothing to convert
+        """Load here, as `from_pretrained` replaces an OSError of `__init__` with one that names no file."""
+        vocabulary, lexicon, config = (kwargs.pop(name, None) for name in cls.vocab_files_names)
+        if vocabulary is None or lexicon is None:
+            missing = LEXICON_FILE if vocabulary else VOCABULARY_FILE
+            raise OSError(f"{kwargs.get('name_or_path', 'The checkpoint')} lacks {missing}.")
+        return kwargs | {"vocabulary": Vocabulary.load(Path(vocabulary), Path(lexicon), config and Path(config))}
 
     @classmethod
     def from_corpus(cls, texts: Iterable[str], words: Sequence[str] = (), slots: int = 4) -> "WCLSTMTokenizer":
@@ -91,6 +83,9 @@ class WCLSTMTokenizer(TokenizersBackend):
             "variant_rows": " ".join(map(str, self._variants().values())),
             "vocabulary_id": self.vocabulary.identity,
         }
+
+    def convert_tokens_to_string(self, tokens: list[str]) -> str:
+        return "".join(tokens)  # the pipeline passes source text, whose lone surrogates the Rust decoder rejects
 
     def _add_tokens(self, new_tokens: Any, special_tokens: bool = False) -> int:
         if any(str(token) not in (PAD, UNKNOWN) for token in new_tokens):
