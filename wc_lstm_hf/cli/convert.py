@@ -1,6 +1,7 @@
 """`wc-lstm convert`."""
 
 import logging
+import sys
 from collections import Counter
 from pathlib import Path
 from typing import Any
@@ -60,7 +61,7 @@ def convert(
     examples = read_corpus(source, **reading)
     if target == "-":
         lines = corpus_lines(examples, format_, scheme)
-        click.get_binary_stream("stdout").writelines(f"{line}\n".encode() for line in lines)
+        sys.stdout.buffer.writelines(f"{line}\n".encode() for line in lines)
     else:
         write_corpus(examples, target, format_, scheme, overwrite)
     types = Counter(span.label for example in examples for span in example.spans)

@@ -20,6 +20,9 @@ HEADINGS = {
     "mode": {"mode", "模式"},
 }
 COUNT = re.compile(r"[-+]?\d[\d.,]*([eE][-+]?\d+)?")
+TYPE_OR_MODE = re.compile(r"[A-Z][A-Z._-]+|force|hint|block")
+GIVE_A_TYPE = "A word list needs --dictionary-type (in Python, type=)"
+CHOOSE_A_COLUMN = "Choose the words with --dictionary-column (in Python, column=)"
 
 Entry = tuple[str, str, str]  # word, type, mode
 Row = tuple[int, str, str, str]  # line, word, type, mode; the last two may be blank
@@ -86,11 +89,9 @@ def _meaning(type_: str, mode: str, default_type: str, default_mode: str) -> tup
         type_, mode = "", type_
     if mode and mode.lower() not in MODES:
         raise ValueError(f"the third column is the mode (force, hint or block), but holds {mode!r}")
-    if not mode and COUNT.fullmatch(type_):
-        raise ValueError(f"{type_} is a count, not a type. Give the list a type with --dictionary-type, or type=")
     mode = mode.lower() or default_mode
     if not (type_ or default_type or mode == "block"):
-        raise ValueError("no type. Put one after a tab or comma, or give the list one with --dictionary-type, or type=")
+        raise ValueError(f"no type after a tab or comma. {GIVE_A_TYPE}")
     return type_ or ("" if mode == "block" else default_type), mode
 
 
@@ -130,11 +131,14 @@ def _table_rows(path: FilePath, encoding: str, column: str | int | None, untyped
     top = list(islice(rows(), 50))
     start, header = _header(path, top, column, untyped)
     word_at, type_at, mode_at = _columns(path, header, [cells for _, cells in top[start:]], column, untyped)
+    named_type_at = type_at if header and header[type_at : type_at + 1] == ["type"] else None
     padding = [""] * (max(word_at, type_at, mode_at) + 2)  # so that column -1, "there is none", is blank
     for number, cells in islice(rows(), start, None):
         if header and any(cells[len(header) :]):
             raise ValueError(f"{path}:{number}: more cells than headings. Quote a word that holds {separator!r}")
         cells += padding
+        if cells[type_at][-1:].isdigit() and COUNT.fullmatch(cells[type_at]) and type_at != named_type_at:
+            raise ValueError(f"{path}:{number}: {cells[type_at]} is a count, not a type. {GIVE_A_TYPE}")
         yield number, cells[word_at], cells[type_at], cells[mode_at]
 
 
@@ -193,7 +197,9 @@ def _columns(
     if word_at >= 0 and (type_at >= 0 or untyped):
         return word_at, type_at, mode_at
     if sample and all(COUNT.fullmatch(cells[0]) for cells in sample) and untyped:
-        raise ValueError(f"{path}: the first column holds numbers. Choose one with --dictionary-column, or column=")
+        raise ValueError(f"{path}: the first column holds numbers. {CHOOSE_A_COLUMN}")
     if untyped and all(COUNT.fullmatch(cells[1]) for cells in sample if cells[1:] and cells[1]):
         return 0, -1, -1  # words and counts
+    if untyped and type_at < 0 and not any(TYPE_OR_MODE.fullmatch(cell) for cells in sample for cell in cells[1:3]):
+        raise ValueError(f"{path} has several columns, and the second may or may not be a type. {CHOOSE_A_COLUMN}")
     return (0, type_at, mode_at) if type_at > 0 else (0, 1, 2)

@@ -102,7 +102,7 @@ def _split_entry(line: str, size: int, path: FilePath, number: int) -> tuple[str
     fields = line.rsplit(maxsplit=size)
     if len(fields) == size and line[0].isspace():
         fields.insert(0, line[0])
-    if len(fields) <= size or ("." in fields[0] and _count_numbers(line) > size):
+    if len(fields) <= size or _count_numbers(line) > size:
         raise ValueError(f"{path}:{number}: expected a word and {size} numbers, but found {_count_numbers(line)}")
     return fields[0].strip(" \t") or " ", " ".join(fields[1:])
 

@@ -1,0 +1,89 @@
+import gzip
+
+import pytest
+
+from wc_lstm_hf.corpora.example import Example
+from wc_lstm_hf.corpora.loading import read_corpus
+
+BIO = "李 B-PER\n雷 I-PER\n在 O\n沪 B-LOC\n"
+EXPECTED = [Example("李雷在沪", ((0, 2, "PER"), (3, 4, "LOC")))]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        BIO,
+        "\ufeff" + BIO.replace("\n", "\r\n"),
+        BIO.replace("\n", "\r"),
+        BIO.replace(" ", "\t").replace("-", "_"),
+        "token,tag\n" + BIO.replace(" ", ","),
+        "-DOCSTART- -X- O\n\n# a note\n# comment\n" + BIO + "\n \n\n",
+        "李 b-PER\n雷 i-PER\n在 o\n沪 b-LOC",
+        "李 I-PER\n雷 I-PER\n在 O\n沪 I-LOC\n",
+        "李 B-PER\n雷 E-PER\n在 O\n沪 S-LOC\n",
+        "李 B-PER\n雷 L-PER\n在 O\n沪 U-LOC\n",
+        "李0\tB-PER\n雷1\tI-PER\n在0\tO\n沪0\tB-LOC\n",
+        "李雷 NR B-NP B-PER\n在 P B-PP O\n沪 NR B-NP B-LOC\n",
+        "1\t李雷\tB-PER\t-\tme\n2\t在\tO\t-\tme\n3\t沪\tB-LOC\t-\tme\n",
+    ],
+)
+def test_layouts_and_schemes(save, content):
+    assert read_corpus(save(content), strict=True) == EXPECTED
+
+
+def test_encodings_and_gzip(save):
+    assert read_corpus(save(gzip.compress(BIO.encode()), "a.gz")) == EXPECTED
+    for encoding in ("gb18030", "utf-16"):
+        assert read_corpus(save(BIO, encoding=encoding), encoding=encoding) == EXPECTED
+        with pytest.raises(ValueError, match=r"file\.txt.*--encoding"):
+            read_corpus(save(BIO, encoding=encoding))
+    with pytest.raises(ValueError, match="not a complete gzip"):
+        read_corpus(save(gzip.compress(BIO.encode())[:-9], "a.gz"))
+
+
+def test_spaces_and_hashes_are_tokens(save):
+    examples = read_corpus(save("# O\na B-x-y.z\n  I-x-y.z\nb I-x-y.z\n\u3000 O\n# O\n"), strict=True)
+    assert examples == [Example("#a b\u3000#", ((1, 4, "x-y.z"),))]
+
+
+def test_latin_words_keep_apart(save):
+    words = "去 O\nNew B-LOC\nYork I-LOC\n看看 O\n"
+    assert read_corpus(save(words)) == [Example("去New York看看", ((1, 9, "LOC"),))]
+    assert read_corpus(save("# text = 去 New  York看看\n" + words)) == [Example("去 New  York看看", ((2, 11, "LOC"),))]
+
+
+@pytest.mark.parametrize(("content", "line"), [(BIO + "和 O\n京 I-LOC\n", 6), (BIO + "0\t\n", 5), (BIO + "O\n", 5)])
+def test_repairs_are_reported_or_refused(save, caplog, content, line):
+    assert len(read_corpus(save(content))[0].text) == line
+    assert f"file.txt:{line}" in caplog.text
+    with pytest.raises(ValueError, match=rf"(?s)--strict.*file\.txt:{line}"):
+        read_corpus(save(content), strict=True)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (BIO + "京 X-LOC\n", r"file\.txt:5: expected a tag"),
+        ("My corpus\n" + BIO, r"file\.txt:1.*title"),
+        ("今天天气好\n明天也好\n", "not a corpus in a known format"),
+        ("李 E-PER\n雷 B-PER\n在 O\n沪 M-LOC\n\n" * 10, "format must be wrong"),
+        ("李\tB-PER\n在\t\n" * 10, "format must be wrong"),
+        ("李 B-PER B-ORG\n", "--tag-column"),
+        ("\n", "no annotated text"),
+    ],
+)
+def test_errors(save, content, message):
+    with pytest.raises(ValueError, match=message):
+        read_corpus(save(content))
+
+
+def test_tag_column(save):
+    assert read_corpus(save("李 B-PER B-ORG\n"), tag_column=3)[0].spans == ((0, 1, "ORG"),)
+
+
+def test_partial_annotation_and_label_map(save):
+    path = save("# unlabelled_types = ORG, TIME\n" + BIO.replace("在 O", "在 ?"))
+    assert read_corpus(path) == [Example("李雷在沪", EXPECTED[0].spans, ((2, 3),), ("ORG", "TIME"))]
+    mapped = read_corpus(path, label_map={"PER": "NAME", "LOC": "?", "TIME": "O"}, unlabelled_types=["X"])
+    assert mapped == [Example("李雷在沪", ((0, 2, "NAME"),), ((2, 4),), ("ORG", "X"))]
+    assert read_corpus(save(BIO), label_map={"PER": "O"})[0].spans == ((3, 4, "LOC"),)

@@ -1,0 +1,65 @@
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from wc_lstm_hf.corpora.dictionaries import MODES, read_dictionary, write_dictionary
+
+CITIES = [("北京", "LOC", "force"), ("New York", "LOC", "force")]
+
+
+@pytest.mark.parametrize(
+    ("content", "name", "options"),
+    [
+        ("北京\tLOC\nNew York\tLOC\n北京\tLOC\n", "d.txt", {}),
+        ('\ufeffWord,Type\r\n北京, LOC\r\n,\r\n"New York",LOC\r\n', "d.csv", {}),
+        ("Cities;\n类型;词语\nLOC;北京\nLOC;New York\n", "d.csv", {}),
+        ('{"北京": "LOC", "New York": "LOC"}', "d.json", {}),
+        ('{"LOC": ["北京", "New York"]}', "d.json", {}),
+        ("# cities\n北京\nNew York\n", "d.txt", {"type": "LOC"}),
+        ("北京\t30\rNew York\t20\r", "d.txt", {"type": "LOC"}),
+        ("北京 30 ns\nNew York 20 ns\n", "d.txt", {"type": "LOC"}),
+        ("code,city\n1,北京\n2,New York\n", "d.csv", {"type": "LOC", "column": "city"}),
+        ("code,city\n1,北京\n2,New York\n", "d.csv", {"type": "LOC", "column": 2}),
+        ("1,北京\n2,New York\n", "d.csv", {"type": "LOC", "column": "2"}),
+    ],
+)
+def test_layouts(save, content, name, options):
+    assert read_dictionary(save(content, name), **options) == CITIES
+
+
+def test_modes(save):
+    assert read_dictionary(save("甲\tORG\n乙\tORG\tForce\n丙\t\tblock\n丁\tblock\n"), mode="hint") == [
+        ("甲", "ORG", "hint"),
+        ("乙", "ORG", "force"),
+        ("丙", "", "block"),
+        ("丁", "", "block"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "message"),
+    [
+        ("北京\t30\n", {}, r"file\.txt:1.*count"),
+        ("北京\t30\thint\n", {}, r"file\.txt:1.*count"),
+        ("北京\tLOC\n上海\n", {}, r"file\.txt:2.*no type"),
+        ("北京\tLOC\tmaybe\n", {}, r"file\.txt:1.*mode"),
+        ("北京\tLOC\n\n北京\tORG\n", {}, r"file\.txt:3.*ORG.*LOC.*file\.txt:1"),
+        ("code,city\n1,北京\n", {"type": "LOC"}, "column"),
+        ("code,city\n1,北京\n", {"type": "LOC", "column": "town"}, "code, city"),
+        ("朝阳区,北京\n黄浦区,上海\n", {"type": "LOC"}, "column"),
+    ],
+)
+def test_errors(save, content, options, message):
+    with pytest.raises(ValueError, match=message):
+        read_dictionary(save(content), **options)
+
+
+words = st.text('京 #"\t,;@1a😀\\', min_size=1).map(str.strip).filter(bool) | st.sampled_from(["word", "type"])
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow])
+@given(st.dictionaries(words, st.tuples(st.sampled_from(["LOC", "1", "block", 'a "b"']), st.sampled_from(MODES))))
+def test_round_trip(tmp_path, meanings):
+    entries = [(word, *meaning) for word, meaning in meanings.items()]
+    write_dictionary(tmp_path / "d.tsv", entries)
+    assert read_dictionary(tmp_path / "d.tsv") == entries

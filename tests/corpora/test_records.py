@@ -1,0 +1,121 @@
+import json
+
+import pytest
+
+from wc_lstm_hf.corpora.example import Example
+from wc_lstm_hf.corpora.loading import load_corpus, read_corpus
+
+TEXT = "😀李雷在沪"
+EXPECTED = [Example(TEXT, ((1, 3, "PER"),))]
+
+
+def region(start, end, quote="李雷"):
+    return {"start": start, "end": end, "text": quote, "labels": ["PER"]}
+
+
+def annotation(*regions, **fields):
+    return {"result": [{"type": "labels", "value": value} for value in regions], **fields}
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        {"text": TEXT, "spans": [{"start": 1, "end": 3, "label": "PER"}]},
+        {"text": TEXT, "entities": [{"entity_group": "PER", "word": "李雷", "start": 1, "end": 3, "score": 0.9}]},
+        {"text": TEXT, "label": {"PER": {"李雷": [[1, 2]]}}},
+        {"id": 1, "text": TEXT, "label": [[2, 4, "PER"]], "Comments": []},
+        {"id": 1, "data": TEXT, "label": [[2, 4, "PER"]]},
+        {"id": 1, "text": TEXT, "entities": [{"id": 7, "label": "PER", "start_offset": 2, "end_offset": 4}]},
+        {"text": TEXT, "label": [[1, 3, "PER"]]},  # as UTF-16 it would split the emoji
+        {"data": {"text": TEXT}, "annotations": [annotation(region(1, 3)), annotation(was_cancelled=True)]},
+        {"data": {"body": TEXT, "url": "x"}, "annotations": [annotation(region(2, 4))]},
+        {"text": TEXT, "label": [region(1, 3)], "annotation_id": 3, "annotator": "me"},
+        {"tokens": ["😀", "李雷", "在", "沪"], "ner_tags": ["O", "B-PER", "O", "O"]},
+    ],
+)
+def test_layouts(save, record):
+    assert read_corpus(save([record]), strict=True) == EXPECTED
+    assert read_corpus(save(json.dumps([record], indent=2)), strict=True) == EXPECTED
+
+
+def test_ambiguous_offsets_need_a_choice(save):
+    path = save([{"text": TEXT, "label": [[2, 4, "PER"]]}])
+    with pytest.raises(ValueError, match="'李雷' with --offsets utf-16, and '雷在' with --offsets code-points"):
+        read_corpus(path)
+    assert read_corpus(path, offsets="utf-16") == EXPECTED
+
+
+def test_label_studio_tasks(save, caplog):
+    tasks = [
+        {"data": {"text": "没人标"}, "annotations": [], "predictions": [annotation(region(0, 2))]},
+        {"data": {"text": TEXT}, "annotations": [annotation(region(1, 3), updated_at="2"), annotation(updated_at="1")]},
+        {"data": {"text": "好\r\n李雷"}, "annotations": [annotation(region(2, 4))]},
+    ]
+    assert read_corpus(save(tasks)) == [*EXPECTED, Example("好\r\n李雷", ((3, 5, "PER"),))]
+    assert "without a finished annotation" in caplog.text
+    assert "disagree" in caplog.text
+
+
+def test_nested_spans(save, caplog):
+    path = save([{"text": "北京大学东门", "label": [[0, 2, "LOC"], [0, 4, "ORG"], [0, 6, "FAC"], [4, 6, "GATE"]]}])
+    assert read_corpus(path)[0].spans == ((0, 6, "FAC"),)
+    assert "3 nested spans" in caplog.text
+    assert read_corpus(path, nested="innermost")[0].spans == ((0, 2, "LOC"), (4, 6, "GATE"))
+    with pytest.raises(ValueError, match="nested spans, refused"):
+        read_corpus(path, strict=True)
+
+
+@pytest.mark.parametrize(
+    "bad",
+    [
+        [[0, 2, "A"], [1, 3, "B"]],
+        [[0, 2, "A"], [0, 2, "B"]],
+        [[2, 9, "A"]],
+        [[-1, 1, "A"]],
+        [[1, 1, "A"]],
+        [{"start": 0, "end": 2, "label": "A", "text": "韩梅"}],
+    ],
+)
+def test_bad_spans(save, bad):
+    path = save([{"text": "好", "spans": []}, {"text": "李雷在沪", "spans": [*bad, [3, 4, "LOC"]]}])
+    with pytest.raises(ValueError, match=r"(?s)--skip-bad-spans.*file\.txt:2"):
+        read_corpus(path)
+    assert read_corpus(path, skip_bad_spans=True)[1].spans == ((3, 4, "LOC"),)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        '{"text": "好"',
+        '{"text": "好"}',
+        '{"text": "好", "label": "positive"}',
+        '{"text": "好人", "label": ["positive"]}',
+        '{"text": "好", "label": [[0.5, 1, "A"]]}',
+        '{"text": "\\ud83d", "label": []}',
+        '{"tokens": ["好"], "ner_tags": [0]}',
+        '{"tokens": ["好"], "ner_tags": ["O", "O"]}',
+        "7",
+    ],
+)
+def test_bad_records_name_their_line(save, line):
+    with pytest.raises(ValueError, match=r"file\.txt:3: "):
+        read_corpus(save('{"text": "好", "label": []}\n\n' + line))
+
+
+def test_a_question_mark_leaves_the_rest_unlabelled(save):
+    path = save([{"text": "李雷在沪", "label": [[0, 4, "?"], [0, 2, "PER"]]}])
+    assert read_corpus(path, strict=True) == [Example("李雷在沪", ((0, 2, "PER"),), ((2, 4),))]
+    assert load_corpus(path)[0]["unlabelled"] == [{"start": 2, "end": 4}]
+
+
+def test_datasets(tmp_path):
+    from datasets import ClassLabel, Dataset, DatasetDict, Features, List, Value
+
+    features = Features({"tokens": List(Value("string")), "ner_tags": List(ClassLabel(names=["O", "B-PER", "I-PER"]))})
+    dataset = Dataset.from_dict({"tokens": [list(TEXT)], "ner_tags": [[0, 1, 2, 0, 0]]}, features=features)
+    assert load_corpus(dataset).to_list() == [{"text": TEXT, "spans": [{"start": 1, "end": 3, "label": "PER"}]}]
+    DatasetDict(train=dataset, test=dataset).save_to_disk(tmp_path / "all")
+    dataset.to_parquet(tmp_path / "one.parquet")
+    assert read_corpus(tmp_path / "all" / "train") == read_corpus(tmp_path / "one.parquet") == EXPECTED
+    with pytest.raises(ValueError, match=r"several splits.*train"):
+        read_corpus(tmp_path / "all")

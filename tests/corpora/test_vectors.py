@@ -1,0 +1,84 @@
+import gzip
+
+import numpy as np
+import pytest
+
+from wc_lstm_hf.corpora.vectors import read_lexicon, read_vectors
+
+WORDS = ["北京", "\u3000", "12"]
+TABLE = np.array([[0.5, -1, 0], [2.5, 1e-3, 4], [1, 2, 3.25]], np.float32)
+TEXT = "北京 0.5 -1 0\n\u3000 2.5 1e-3 4\n12 1 2 3.25\n"
+
+
+def binary(end):
+    return b"3 3\n" + b"".join(
+        f"{word} ".encode() + row.tobytes() + end for word, row in zip(WORDS, TABLE, strict=True)
+    )
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        TEXT,
+        "3 3\n" + TEXT.replace("\n", " \n"),
+        "\ufeff3 3\r\n" + TEXT.replace("\n", "\r\n\r\n"),
+        TEXT.replace(" ", "\t"),
+        TEXT.replace(" ", "  "),
+        TEXT + "北京 9 9 9.5\n",
+        binary(b"\n"),
+        binary(b""),
+    ],
+)
+@pytest.mark.parametrize("name", ["v", "v.gz"])
+def test_formats(save, content, name):
+    content = content.encode() if isinstance(content, str) else content
+    words, rows, table = read_lexicon(save(gzip.compress(content) if name == "v.gz" else content, name))
+    assert words == WORDS
+    assert table.dtype == np.float32
+    np.testing.assert_array_equal(table[rows], TABLE)
+
+
+def test_words_with_spaces(save):
+    assert read_vectors(save("2 2\nNew York 0.5 1\n  1 2\n")).words == ["New York", " "]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("4 3\n" + TEXT, "announces 4 words, but 3"),
+        (TEXT + "沪 1 2\n", r"file\.txt:4"),
+        (TEXT + "沪 1 2 3 4\n", r"file\.txt:4"),
+        (TEXT + "沪 1 x 3\n", r"file\.txt:4"),
+        (TEXT + "沪 1 nan 3\n", "'沪' holds NaN"),
+        (binary(b"\n")[:-5], "cut short"),
+        ("北京\n", "expected a word and its vector"),
+        (TEXT.encode("gb18030"), "--encoding"),
+    ],
+)
+def test_errors(save, content, message):
+    with pytest.raises(ValueError, match=message):
+        read_vectors(save(content))
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        ("北京\n\niPhone 15\n北京\n", ["北京", "iPhone 15"]),
+        ("北京 30 ns\nAT&T 3\n云计算 n\n李雷\n", ["北京", "AT&T", "云计算", "李雷"]),
+        ("\ufeff北京\t30\r上海 \t 20\r", ["北京", "上海"]),
+        ("By@me\n2020.1.1\n\n北京\n上海\n南京\n", ["北京", "上海", "南京"]),
+    ],
+)
+def test_word_lists(save, content, words):
+    assert read_lexicon(save(content)) == words
+
+
+def test_spacy_pipeline(tmp_path):
+    pipeline = pytest.importorskip("spacy").blank("xx")
+    for word, vector in zip(WORDS, TABLE, strict=True):
+        pipeline.vocab.set_vector(word, vector)
+    pipeline.vocab.vectors.add(pipeline.vocab.strings.add("京城"), row=0)
+    pipeline.to_disk(tmp_path)
+    words, rows, table = read_lexicon(tmp_path)
+    assert words == [*WORDS, "京城"]
+    np.testing.assert_array_equal(table[rows], TABLE[[0, 1, 2, 0]])
