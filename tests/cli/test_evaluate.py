@@ -1,4 +1,4 @@
-"""A stand-in tagger with known answers checks the figures; tests/huggingface runs the command on a real model."""
+"""A stand-in tagger with known answers checks the figures. test_examples.py runs the command on real models."""
 
 import json
 import re
