@@ -16,6 +16,7 @@ EXPECTED = [Example("李雷在沪", ((0, 2, "PER"), (3, 4, "LOC")))]
         "\ufeff" + BIO.replace("\n", "\r\n"),
         BIO.replace("\n", "\r"),
         BIO.replace(" ", "\t").replace("-", "_"),
+        '"李雷"\t"B-PER"\n"在"\t"O"\n"沪"\t"B-LOC"\n',
         "token,tag\n" + BIO.replace(" ", ","),
         "-DOCSTART- -X- O\n\n# a note\n# comment\n" + BIO + "\n \n\n",
         "李 b-PER\n雷 i-PER\n在 o\n沪 b-LOC",

@@ -15,6 +15,7 @@ CITIES = [("北京", "LOC", "force"), ("New York", "LOC", "force")]
         ("Cities;\n类型;词语\nLOC;北京\nLOC;New York\n", "d.csv", {}),
         ('{"北京": "LOC", "New York": "LOC"}', "d.json", {}),
         ('{"LOC": ["北京", "New York"]}', "d.json", {}),
+        ("北京\tLOC\nNew York\n", "d.txt", {"type": "LOC"}),
         ("# cities\n北京\nNew York\n", "d.txt", {"type": "LOC"}),
         ("北京\t30\rNew York\t20\r", "d.txt", {"type": "LOC"}),
         ("北京 30 ns\nNew York 20 ns\n", "d.txt", {"type": "LOC"}),

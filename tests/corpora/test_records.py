@@ -30,7 +30,7 @@ def annotation(*regions, **fields):
         {"data": {"text": TEXT}, "annotations": [annotation(region(1, 3)), annotation(was_cancelled=True)]},
         {"data": {"body": TEXT, "url": "x"}, "annotations": [annotation(region(2, 4))]},
         {"text": TEXT, "label": [region(1, 3)], "annotation_id": 3, "annotator": "me"},
-        {"tokens": ["😀", "李雷", "在", "沪"], "ner_tags": ["O", "B-PER", "O", "O"]},
+        {"tokens": ["😀", "李雷", "在", "沪"], "ner_tags": ["O", "B-PER", "O", "O"], "spans": ["PER: 李雷"]},
     ],
 )
 def test_layouts(save, record):

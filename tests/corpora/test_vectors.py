@@ -38,6 +38,12 @@ def test_formats(save, content, name):
     np.testing.assert_array_equal(table[rows], TABLE)
 
 
+@pytest.mark.parametrize("content", ["2 3\n北京 0.5 1 2\n沪\n", "1 4\n北京 0,5 1,5 2,5 0,1\n"])
+def test_broken_vectors_are_not_taken_for_a_word_list(save, content):
+    with pytest.raises(ValueError, match="expected a word and"):
+        read_lexicon(save(content))
+
+
 def test_words_with_spaces(save):
     assert read_vectors(save("2 2\nNew York 0.5 1\n  1 2\n")).words == ["New York", " "]
 

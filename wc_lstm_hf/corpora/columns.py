@@ -119,7 +119,7 @@ def _find_layout(content: str, name: str, tag_column: int | None) -> Layout:
     counts = Counter(io.StringIO(content))
     lines = {line.removesuffix("\n"): n for line, n in counts.items() if line.strip() and "-DOCSTART-" not in line}
     lines = {line: n for line, n in lines.items() if not line.startswith("#")} or lines
-    for separator in (None, ",", ";"):
+    for separator in (None, ",", ";", "\t"):  # the last three with CSV quoting
         widths: Counter[int] = Counter()
         cells: Counter[tuple[int, str]] = Counter()
         for line, count in lines.items():
@@ -162,9 +162,7 @@ def _entity_columns(columns: list[int], cells: Counter[tuple[int, str]]) -> list
     """Set aside columns that are all O, or that hold syntactic chunks as in CoNLL-2003."""
     named = {column for column, tag in cells if split_tag(tag)[1] not in {"", *PHRASE_TYPES}}
     typed = {column for column, tag in cells if split_tag(tag)[1]}
-    if len(columns) > 1 and len(typed & set(columns)) > 1 and not named & set(columns):
-        return columns
-    return [column for column in columns if column in named] or columns[-1:]
+    return sorted(named.intersection(columns) or typed.intersection(columns)) or columns[-1:]
 
 
 def _parse_types(written: str, place: str) -> list[str]:

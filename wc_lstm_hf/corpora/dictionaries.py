@@ -63,6 +63,12 @@ def read_dictionary(
                 f"but {_describe(*first[1:])} at {path}{unit}{lines[word]}. Keep one"
             )
         lines.setdefault(word, line)
+    if not entries:
+        logger.warning(f"{path} holds no entries")
+    spellings: dict[str, str] = {}
+    for name in sorted({name for name, _ in checked.values()}):
+        if (other := spellings.setdefault(name.casefold(), name)) != name:
+            logger.warning(f"{path} has both {other} and {name}, which are different types")
     return list(entries.values())
 
 
@@ -88,10 +94,10 @@ def _meaning(type_: str, mode: str, default_type: str, default_mode: str) -> tup
     if not mode and type_.lower() in MODES:  # "word, block"
         type_, mode = "", type_
     if mode and mode.lower() not in MODES:
-        raise ValueError(f"the third column is the mode (force, hint or block), but holds {mode!r}")
+        raise ValueError(f"{mode!r} is no mode (force, hint, block). A header row lets a file have other columns")
     mode = mode.lower() or default_mode
     if not (type_ or default_type or mode == "block"):
-        raise ValueError(f"no type after a tab or comma. {GIVE_A_TYPE}")
+        raise ValueError(f"no type after a tab or comma. {GIVE_A_TYPE}, and a title starts with '# '")
     return type_ or ("" if mode == "block" else default_type), mode
 
 
@@ -144,10 +150,11 @@ def _table_rows(path: FilePath, encoding: str, column: str | int | None, untyped
 
 def _separator(path: FilePath, sample: list[str], is_table: bool) -> str | None:
     """A plain list may have a comma in a few names, so there the separator must be on nearly every line."""
-    if any("\t" in line.strip() for line in sample):
-        return "\t"
+    tabs = sum("\t" in line.strip() for line in sample)
     counts = {separator: sum(separator in line for line in sample) for separator in ";,，"}
     best = max(counts, key=lambda separator: counts[separator])
+    if tabs and 2 * tabs >= counts[best]:
+        return "\t"
     if counts[best] > (0 if is_table else 0.9 * len(sample)):
         return best
     return "," if ".csv" in Path(path).name.lower() else None

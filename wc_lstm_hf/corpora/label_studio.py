@@ -10,7 +10,8 @@ JSON_MIN_FIELDS = {"id", "annotator", "annotation_id", "created_at", "updated_at
 
 
 def is_task(record: dict[str, Any]) -> bool:
-    return isinstance(record.get("data"), dict) or "annotation_id" in record or any(map(_is_regions, record.values()))
+    is_full = isinstance(record.get("data"), dict) and "text" not in record
+    return is_full or "annotation_id" in record or any(map(_is_regions, record.values()))
 
 
 def read_task(task: dict[str, Any], place: str, problems: Problems) -> Draft | None:

@@ -65,7 +65,8 @@ def _read_record(record: Any, name: str, line: int, problems: Problems) -> Draft
     types = record.get("unlabelled_types", [])
     if not (isinstance(types, list) and all(isinstance(each, str) for each in types)):
         raise ValueError('"unlabelled_types" must be a list of type names')
-    present = [key for key in LABEL_KEYS if key in record]
+    # Beside its tags, a dataset such as WikiANN has "spans" that only repeat them in words.
+    present = [key for key in (LABEL_KEYS if text is not None else TAG_KEYS) if key in record]
     key = next((key for key in present if record[key]), present[0] if present else None)
     tokens = record.get("tokens", text)
     if key is None or tokens is None:

@@ -38,9 +38,9 @@ def read_lexicon(source: FilePath, encoding: str = "utf-8") -> Vectors | list[st
     with closing(numbered_lines(source, encoding)) as lines:
         top = list(islice((line for _, line in lines if line.strip()), 3))
     # A word list has at most a count or a weight after each word.
-    if any(_count_numbers(line) > 1 for line in top[-1:]) and any(
-        _count_numbers(line) > 3 or "." in line or HEADER.fullmatch(line) for line in top
-    ):
+    longest = max(map(_count_numbers, top), default=0)
+    has_header = len(top) > 1 and HEADER.fullmatch(top[0])
+    if longest > 3 or (longest > 1 and (has_header or "." in "".join(top))) or (has_header and top[1].count(" ") > 3):
         return read_vectors(source, encoding)
     return read_word_list(source, encoding)
 
