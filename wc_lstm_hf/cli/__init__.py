@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from . import evaluate, export, tag, train
+from . import convert, distill, evaluate, export, pp, tag, train
 
 
 class Commands(click.Group):
@@ -28,5 +28,5 @@ def main() -> None:
     logger.setLevel(logging.INFO)
 
 
-for command in (tag.tag, train.train, evaluate.evaluate, export.export):
+for command in (tag.tag, train.train, distill.distill, evaluate.evaluate, convert.convert, export.export, pp.pp):
     main.add_command(command)

@@ -42,4 +42,7 @@ RECIPES = {
     "default": Recipe(),
     "paper": Recipe(30, 8, 0.015, "sgd", decay=0.05, from_vectors=True, config=PAPER_MODEL),
     "paper-adamw": Recipe(learning_rate=0.01, from_vectors=True, config=PAPER_MODEL),
+    "student": Recipe(epochs=8, batch_size=32, config={"dropout": 0.15}),  # for plenty of model-labelled text
+    "finish": Recipe(epochs=6, learning_rate=5e-4, config={"dropout": 0.3}),  # and then the labelled data alone
 }
+TEACHER_RECIPE = Recipe(epochs=4, batch_size=16, learning_rate=5e-5)

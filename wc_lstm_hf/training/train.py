@@ -16,7 +16,7 @@ from ..tagging.dictionary import DICTIONARY_FILE
 from ..tagging.quiet import quiet_transformers
 from ..tagging.tagger import Tagger
 from . import run_folder
-from .encoding import encode_examples
+from .encoding import collate, encode_examples
 from .evaluation import entity_span, listed
 from .kept_types import mark_kept_types
 from .model_card import Source, write_model_card
@@ -122,7 +122,7 @@ def train(
         return score(Tagger.from_model(model, tokenizer), dev)
 
     with training_seen_words(model, dataset):
-        trainer = RecipeTrainer(model, arguments, recipe, dataset, lambda: dev_scores().f1)
+        trainer = RecipeTrainer(model, arguments, recipe, dataset, collate, lambda: dev_scores().f1)
         trainer.train(resumed)
     scores = dev_scores()
 

@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,6 @@ from tqdm import tqdm
 from transformers import PrinterCallback, Trainer, TrainerCallback, TrainingArguments
 
 from ..tagging.devices import checked_device, has_bfloat16
-from .encoding import Features, collate
 from .recipes import Recipe
 from .sampling import SimilarLengthSampler
 
@@ -20,7 +19,9 @@ logger = logging.getLogger(__name__)
 MAX_GRADIENT_NORM = 5.0
 
 
-def training_arguments(recipe: Recipe, folder: Path, seed: int, device: str) -> TrainingArguments:
+def training_arguments(
+    recipe: Recipe, folder: Path, seed: int, device: str, chooses_epoch: bool = True
+) -> TrainingArguments:
     arguments = TrainingArguments(
         str(folder),
         num_train_epochs=recipe.epochs or 1,
@@ -28,15 +29,15 @@ def training_arguments(recipe: Recipe, folder: Path, seed: int, device: str) -> 
         optim="sgd" if recipe.optimizer == "sgd" else "adamw_torch_fused",
         warmup_steps=0.05,
         max_grad_norm=MAX_GRADIENT_NORM,
-        eval_strategy="epoch",
+        eval_strategy="epoch" if chooses_epoch else "no",
         save_strategy="epoch",
         logging_strategy="epoch",
         save_total_limit=1,
-        load_best_model_at_end=True,
-        metric_for_best_model="rank",
+        load_best_model_at_end=chooses_epoch,
+        metric_for_best_model="rank" if chooses_epoch else None,
         seed=seed,
         use_cpu=device == "cpu",
-        bf16=recipe.bfloat16 and has_bfloat16(checked_device(device)),
+        bf16=has_bfloat16(checked_device(device)) and recipe.bfloat16,
         dataloader_pin_memory=False,
         remove_unused_columns=False,
         ddp_find_unused_parameters=False,
@@ -44,7 +45,6 @@ def training_arguments(recipe: Recipe, folder: Path, seed: int, device: str) -> 
         disable_tqdm=True,
         report_to="none",
     )
-    checked_device(device)
     arguments.per_device_train_batch_size = max((recipe.batch_size or 1) // arguments.world_size, 1)
     return arguments
 
@@ -75,12 +75,12 @@ class RecipeTrainer(Trainer):
         model: Any,
         args: TrainingArguments,
         recipe: Recipe,
-        dataset: Sequence[Features],
-        dev_f1: Callable[[], float],
+        dataset: Any,
+        collator: Any,
+        dev_f1: Callable[[], float] = float,
     ) -> None:
         self.recipe, self.dev_f1 = recipe, dev_f1
-        data: Any = dataset
-        super().__init__(model, args, collate, train_dataset=data, eval_dataset=data, callbacks=[Progress()])
+        super().__init__(model, args, collator, train_dataset=dataset, eval_dataset=dataset, callbacks=[Progress()])
         self.remove_callback(PrinterCallback)
 
     def _get_train_sampler(self, train_dataset: Any = None) -> SimilarLengthSampler:

@@ -1,0 +1,1 @@
+"""A slow teacher labels raw text, and a WC-LSTM learns from it."""
