@@ -1,0 +1,64 @@
+"""Run each script in examples/: in this process, to import torch once, unless it needs a Hub of its own."""
+
+import json
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+from unittest.mock import patch
+
+import pytest
+from click.testing import CliRunner
+from datasets import load_from_disk
+from huggingface_hub import ModelCard
+from loopback_hub import running_hub
+
+from wc_lstm_hf.cli import main
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+TRAIN, DEV = EXAMPLES / "data" / "train.bio", EXAMPLES / "data" / "dev.bio"
+
+
+def run(script, *arguments):
+    with patch.object(sys, "argv", [script, *map(str, arguments)]):
+        runpy.run_path(str(EXAMPLES / script))
+
+
+def f1(corpus, model):
+    result = CliRunner().invoke(main, ["evaluate", str(corpus), "--model", str(model), "--json", "--engine", "torch"])
+    assert result.exit_code == 0, result.output
+    return json.loads(result.stdout)["f1"]
+
+
+@pytest.fixture(scope="module")
+def finetuned(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("finetuned")
+    run("finetune_with_trainer.py", TRAIN, DEV, folder)
+    return folder
+
+
+def test_finetune_with_trainer(finetuned):
+    on_the_card = ModelCard.load(finetuned / "README.md").data.eval_results[-1].metric_value
+    assert round(f1(DEV, finetuned), 4) == on_the_card > 0.9
+
+
+def test_dataset_on_disk(tmp_path):
+    run("dataset_on_disk.py", TRAIN, tmp_path / "dataset", tmp_path / "model")
+    assert "forward_word_ids" in load_from_disk(tmp_path / "dataset").column_names
+    assert f1(DEV, tmp_path / "model") > 0.8
+    assert f1(tmp_path / "dataset", tmp_path / "model") > 0.9  # the commands read such a dataset too
+
+
+def test_push_to_hub(finetuned, tmp_path):
+    with running_hub(tmp_path) as hub:
+        command = [sys.executable, "-X", "utf8", EXAMPLES / "push_to_hub.py", finetuned, "team/model"]
+        output = subprocess.check_output(command, env=hub.environment, encoding="utf-8", timeout=300)
+    assert "'word': '杭州'" in output
+    assert hub.repos["team/model"] == {path.name: path.read_bytes() for path in finetuned.iterdir() if path.is_file()}
+
+
+@pytest.mark.parametrize("bundled", [True, False])
+def test_tag_with_pipeline(finetuned, capsys, bundled):
+    run("tag_with_pipeline.py", *([] if bundled else [finetuned]))
+    found = [line.rsplit(" ", 1)[0] for line in capsys.readouterr().out.splitlines()]
+    assert found == ["王芳 PER 0 2", "杭州 LOC 3 5", "李明 PER 0 2", "北京 LOC 6 8"]
