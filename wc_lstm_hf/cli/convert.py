@@ -65,5 +65,5 @@ def convert(
     else:
         write_corpus(examples, target, format_, scheme, overwrite)
     types = Counter(span.label for example in examples for span in example.spans)
-    by_type = "".join(f", {count:,} {label}" for label, count in types.most_common())
-    logger.info(f"Wrote {len(examples):,} texts with {types.total():,} spans{by_type}")
+    by_type = "".join(f"\n  {label}: {count:,}" for label, count in types.most_common())
+    logger.info(f"Texts: {len(examples):,}. Spans: {types.total():,}{by_type}")

@@ -137,7 +137,7 @@ def _have_positions(sentences: Sequence[Sentence]) -> bool:
     return counting > 0.9 * total
 
 
-def _find_tokens(tokens: list[str], text: str) -> list[int] | None:
+def _find_tokens(tokens: list[str], text: str) -> Sequence[int] | None:
     """Where each token starts, if `text` is the tokens and white space."""
     starts, end = [], 0
     for token in tokens:

@@ -1,6 +1,5 @@
 """Word vectors: word2vec text and binary, GloVe, fastText .vec and spaCy pipelines."""
 
-import json
 import logging
 import re
 from collections.abc import Iterator
@@ -125,7 +124,8 @@ def _read_binary(path: FilePath, encoding: str) -> tuple[list[str], np.ndarray]:
     """After the header, each word is followed by a space, little-endian floats and perhaps a line end."""
     with open_bytes(path) as stream:
         count, size = map(int, stream.readline().split())
-        words, table, pending, position = [], bytearray(), b"", 0
+        words: list[str] = []
+        table, pending, position = bytearray(), b"", 0
         while len(words) < count:
             space = pending.find(b" ", position)
             if space < 0 or len(pending) < space + 1 + 4 * size:
@@ -165,18 +165,15 @@ def _pipeline_folder(source: FilePath) -> Path | None:
 def _read_spacy(vocab: Path) -> Vectors:
     try:
         import srsly
-        from spacy.strings import get_string_id
+        from spacy.strings import StringStore
     except ImportError as error:
         raise ValueError(f"{vocab}: reading a spaCy pipeline needs `pip install spacy`") from error
     row_of_key = srsly.read_msgpack(vocab / "key2row")
-    strings = json.loads((vocab / "strings.json").read_bytes())
-    found = {word: row_of_key[key] for word in strings if (key := get_string_id(word)) in row_of_key}
+    strings = StringStore().from_disk(vocab / "strings.json")
+    found = {strings[key]: row for key, row in row_of_key.items() if key in strings}
     if not found:
         raise ValueError(f"{vocab.parent} has no word vectors. The md and lg pipelines do")
     if len(found) < len(row_of_key):
         logger.warning(f"{vocab}: skipped {len(row_of_key) - len(found):,} vectors whose words are not recorded")
-    # spaCy keeps its strings in alphabetical order, and its keys with the most frequent word first.
-    rank = {key: index for index, key in enumerate(row_of_key)}
-    words = sorted(found, key=lambda word: rank[get_string_id(word)])
     table = np.load(vocab / "vectors", allow_pickle=False).astype(np.float32, copy=False)
-    return Vectors(words, np.array([found[word] for word in words]), table)
+    return Vectors(list(found), np.array(list(found.values())), table)
