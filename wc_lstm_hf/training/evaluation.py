@@ -1,7 +1,7 @@
 """Judge a tagger against a corpus, after checking that the two mean the same things by their types."""
 
 import logging
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -24,7 +24,7 @@ def listed(types: Iterable[str]) -> str:
     return ", ".join(sorted(types))
 
 
-def entity_span(entity: dict[str, Any]) -> Span:
+def entity_span(entity: Mapping[str, Any]) -> Span:
     return Span(entity["start"], entity["end"], entity["entity_group"])
 
 
