@@ -1,0 +1,94 @@
+import json
+import re
+
+import pytest
+from click.testing import CliRunner
+
+from wc_lstm_hf.cli import main
+
+DATA = "他 r O\n在 p B\n家 n I\n里 f E\n睡 v O\n\n# x O\n从 p B\n北京 n E\n来 v O\n\n被 p B\n吃 v O\n\n" * 4
+TEMPLATE = "# Unigram\nU01:%x[-1,0]/%x[0,1]\n\nU02:%x[0,0]\nB\n"
+
+
+def run(*arguments, fails=False):
+    result = CliRunner().invoke(main, ["pp", *map(str, arguments)], catch_exceptions=False)
+    assert bool(result.exit_code) == fails, result.output
+    return result.stderr if fails else result.stdout
+
+
+def train(folder, data=DATA, template=TEMPLATE, fails=False):
+    (folder / "data").write_bytes(data.encode())
+    (folder / "template").write_bytes(template.encode())
+    return run("train", folder / "data", "--template", folder / "template", "--output", folder / "model", fails=fails)
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("crfpp")
+    train(folder)
+    return folder
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        DATA,
+        "\ufeff\n" + DATA.replace(" ", " \t").replace("\n\n", "\n \n\n").replace("\n", "\r\n").rstrip(),
+        re.sub(r" ([BI])\n", r" \1-PP\n", DATA.replace(" E\n", " I\n")),
+        DATA.replace("被 p B", "被 p S"),
+    ],
+    ids=["clean", "as saved on Windows", "BIO", "BIOES"],
+)
+def test_output_adds_the_tag_as_the_file_spells_it(data, tmp_path):
+    train(tmp_path, data)
+    output = run("test", tmp_path / "data", "-m", tmp_path / "model")
+    rows = [line.split() for line in data.removeprefix("\ufeff").splitlines() if line.strip()]
+    assert [line.split("\t") for line in output.splitlines() if line] == [[*row, row[-1]] for row in rows]
+    assert output.count("\n\n") == 12
+
+
+def test_probabilities_and_n_best(trained):
+    heading, row = run("test", trained / "data", "-m", trained / "model", "-v2").split("\n")[:2]
+    assert re.fullmatch(r"# 0\.\d{6}", heading)
+    chosen, *every = row.split("\t")[3:]
+    assert [cell[0] for cell in every] == list("BEIO") and chosen == every[3]
+    assert sum(float(cell[2:]) for cell in every) == pytest.approx(1, abs=1e-5)
+    first, second = re.findall(r"^# (\d) (\S+)$", run("test", trained / "data", "-m", trained / "model", "-n2"), re.M)[
+        :2
+    ]
+    assert first == ("0", heading[2:]) and second[0] == "1" and float(second[1]) < float(first[1])
+
+
+def test_a_column_model_refuses_raw_text(trained):
+    result = CliRunner().invoke(main, ["tag", "--model", str(trained / "model"), "他在家里睡"])
+    assert result.exit_code == 1 and "needs the columns of its training data" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("data", "template", "message"),
+    [
+        ("他 r O\n在 B\n", TEMPLATE, "data:2: expected 3 columns, as on line 1"),
+        ("他 O\n", TEMPLATE, "data:1: expected at least 3 columns"),
+        ("word pos tag\n" + DATA, TEMPLATE, "data:1: the last column must be a tag"),
+        ("他 r O\n", TEMPLATE, "holds no phrase"),
+        ("", TEMPLATE, "no sentences"),
+        (DATA, "U01:%x[0,0]\nU02:%x[0]\n", "template:2: 'U02:%x[0]' is not a template"),
+        (DATA, "U01:%x[0,0]\nB01:%x[0,0]\n", "template:2: 'B01:%x[0,0]': a B template cannot have macros"),
+        (DATA, "B\n", "no unigram template"),
+    ],
+)
+def test_bad_files_name_the_line(data, template, message, tmp_path):
+    assert message in train(tmp_path, data, template, fails=True)
+
+
+def test_cross_validation_of_a_treebank_and_of_its_columns_agree(conllu, tmp_path):
+    trees = [f"他/PRON/4/nsubj 在/ADP/3/case {place}/NOUN/4/obl 睡/VERB/0/root" for place in "家店校厂城山"]
+    (tmp_path / "a.conllu").write_text(conllu(*trees, "好/ADJ/0/root"), encoding="utf-8")
+    (tmp_path / "a.data").write_text(run("columns", tmp_path / "a.conllu", "--setting", "marked"), encoding="utf-8")
+    (tmp_path / "template").write_text(run("templates", "paper"), encoding="utf-8")
+    direct = json.loads(run("cross-validate", tmp_path / "a.conllu", "--setting", "marked", "--json"))
+    exported = json.loads(run("cross-validate", tmp_path / "a.data", "--template", tmp_path / "template", "--json"))
+    assert (direct["sentences"], direct["f1"]) == (6, 1) and direct["folds"] == exported["folds"]
+    table = run("cross-validate", tmp_path / "a.conllu", "--rules").splitlines()
+    assert table[0] == "7 sentences, given as raw text"
+    assert [line.split()[0] for line in table[2:]] == ["Test1", "Test2", "Test3", "Test4", "Test5", "Average"]

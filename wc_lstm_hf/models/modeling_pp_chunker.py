@@ -1,0 +1,61 @@
+"""The feature-based CRF that chunks prepositional phrases."""
+
+from typing import ClassVar
+
+import torch
+from torch import Tensor, nn
+from transformers import initialization
+from transformers.modeling_outputs import TokenClassifierOutput
+
+from .configuration_pp_chunker import PPChunkerConfig
+from .modeling_crf import CRFTokenClassifier
+from .pp_features import SPACE, UNKNOWN
+from .schemes import OUTSIDE
+
+
+class PPChunkerForTokenClassification(CRFTokenClassifier):
+    """A word's emissions are the sum of its features' weights. `crf_output` describes the labels and the output."""
+
+    config_class = PPChunkerConfig
+    state_axes: ClassVar[dict[str, int]] = {"weights": 1}
+
+    def __init__(self, config: PPChunkerConfig) -> None:
+        super().__init__(config)
+        self.weights = nn.Parameter(torch.zeros(config.feature_count, len(self.crf.states)))
+        self.post_init()
+        self.crf.requires_grad_(config.transitions)
+
+    def _init_weights(self, module: nn.Module) -> None:
+        super()._init_weights(module)
+        if module is self:
+            initialization.zeros_(self.weights)
+
+    def _finish_loading(self, missing: set[str]) -> None:
+        super()._finish_loading(missing)
+        self.crf.requires_grad_(self.config.transitions)
+
+    def forward(
+        self,
+        input_ids: Tensor,
+        feature_ids: Tensor,
+        attention_mask: Tensor | None = None,
+        labels: Tensor | None = None,
+        unmarked_labels: Tensor | None = None,
+        return_dict: bool = True,
+    ) -> TokenClassifierOutput | tuple[Tensor, ...]:
+        """`input_ids` and `attention_mask` are [batch, length], and `feature_ids` [batch, length, templates]."""
+        tokens = input_ids != 0 if attention_mask is None else attention_mask.bool()
+        words = tokens & (feature_ids[..., 0] != SPACE)
+        emissions = nn.functional.embedding(feature_ids.clamp(min=0), self.weights, padding_idx=UNKNOWN).sum(-2)
+        output = self.crf_output(emissions, words, labels, unmarked_labels)
+        if output.logits is not None and (tokens & ~words).any():
+            output.logits = self._fill_spaces(output.logits, tokens & ~words, words)  # type: ignore[assignment]
+        return output if return_dict else output.to_tuple()
+
+    def _fill_spaces(self, logits: Tensor, spaces: Tensor, words: Tensor) -> Tensor:
+        """The CRF skips white space. It is inside a phrase if the next word continues one, and otherwise outside."""
+        continues = torch.tensor([label.startswith("I-") for label in self.labels], device=logits.device)
+        following = logits.roll(-1, 1)
+        inside = continues[following.argmax(-1)] & words.roll(-1, 1)
+        outside = logits.new_tensor([0.0 if label == OUTSIDE else -30.0 for label in self.labels])
+        return torch.where(spaces[..., None], torch.where(inside[..., None], following, outside), logits)

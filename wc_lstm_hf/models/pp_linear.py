@@ -1,0 +1,62 @@
+"""A trained chunker as numpy arrays, for L-BFGS training and for tagging without torch."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from safetensors import SafetensorError
+from safetensors.numpy import load_file
+
+from .crf_kernels import path_spans, viterbi
+from .pp_features import sum_weights
+from .pp_featurizer import FEATURES_FILE, Featurizer
+from .pp_templates import Columns
+from .schemes import Span
+from .states import States
+
+MODEL_TYPE = "pp-chunker"
+
+
+@dataclass(frozen=True)
+class LinearChunker:
+    featurizer: Featurizer
+    states: States
+    weights: np.ndarray  # [features, states]
+    transitions: np.ndarray  # as the CRF kernels take them
+    state_tags: list[str]  # how column files spell each state
+
+    @classmethod
+    def load(cls, folder: Path) -> "LinearChunker":
+        config = json.loads((folder / "config.json").read_bytes())
+        if config.get("model_type") != MODEL_TYPE:
+            raise ValueError(f"{folder} holds a {config.get('model_type')} model, which reads no columns.")
+        featurizer = Featurizer.load(folder / FEATURES_FILE, folder / "config.json")
+        states = States(config["head_types"], config["tag_scheme"], config["constrained"])
+        try:
+            tensors = load_file(folder / "model.safetensors")
+            weights, transitions = tensors["weights"].astype(np.float32), tensors["crf.transitions"].astype(np.float64)
+        except (SafetensorError, KeyError) as error:
+            raise OSError(f"{folder}: model.safetensors is truncated or damaged ({error}).") from error
+        if weights.shape != (len(featurizer.index), len(states)):
+            raise OSError(f"{folder}: model.safetensors and config.json come from different checkpoints.")
+        tags = [(config.get("state_tags") or {}).get(name, name) for name in states.names]
+        return cls(featurizer, states, weights, np.where(states.legal, transitions, -np.inf), tags)
+
+    def emissions(self, sentences: Sequence[Columns]) -> tuple[np.ndarray, np.ndarray]:
+        """[words, states], and the bounds of each sentence's words."""
+        rows, bounds = self.featurizer.rows(sentences)
+        return sum_weights(self.weights, rows), bounds
+
+    def spans(self, sentences: Sequence[Columns]) -> list[list[Span]]:
+        """Each sentence's phrases, counted in words."""
+        emissions, bounds = self.emissions(sentences)
+        path = viterbi(emissions, bounds, self.transitions)
+        found = path_spans(path, bounds, self.states.joins)
+        types = self.states.type_ids[path[found[:, 1]]].tolist()
+        found[:, 1:] -= bounds[found[:, :1]]
+        spans: list[list[Span]] = [[] for _ in sentences]
+        for (sentence, start, end), type_id in zip(found.tolist(), types, strict=True):
+            spans[sentence].append(Span(start, end, self.states.types[type_id]))
+        return spans
