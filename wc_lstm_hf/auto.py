@@ -16,8 +16,11 @@ MODEL_MODULES = [
 
 def _register(_: ModuleType) -> None:
     try:
+        from .models.configuration_pp_chunker import PPChunkerConfig
         from .models.configuration_wc_lstm import WCLSTMConfig
+        from .models.modeling_pp_chunker import PPChunkerForTokenClassification
         from .models.modeling_wc_lstm import WCLSTMForTokenClassification, WCLSTMModel
+        from .models.tokenization_pp_chunker import PPChunkerTokenizer
         from .models.tokenization_wc_lstm import WCLSTMTokenizer
     except ImportError as error:
         if error.name in MODEL_MODULES:
@@ -25,13 +28,14 @@ def _register(_: ModuleType) -> None:
         raise
     from transformers import AutoConfig, AutoModel, AutoModelForTokenClassification, AutoTokenizer
 
-    for config, tokenizer, model, classifier in [
-        (WCLSTMConfig, WCLSTMTokenizer, WCLSTMModel, WCLSTMForTokenClassification),
+    for config, tokenizer, classifier in [
+        (WCLSTMConfig, WCLSTMTokenizer, WCLSTMForTokenClassification),
+        (PPChunkerConfig, PPChunkerTokenizer, PPChunkerForTokenClassification),
     ]:
         AutoConfig.register(config.model_type, config, exist_ok=True)
         AutoTokenizer.register(config, tokenizer, exist_ok=True)
-        AutoModel.register(config, model, exist_ok=True)
         AutoModelForTokenClassification.register(config, classifier, exist_ok=True)
+    AutoModel.register(WCLSTMConfig, WCLSTMModel, exist_ok=True)  # the chunker has no encoder
 
 
 def register_when_imported() -> None:

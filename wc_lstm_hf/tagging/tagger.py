@@ -13,6 +13,7 @@ from .checkpoints import load_scorer, locate
 from .decoding import Decoding, ScoredSpan
 from .dictionary import DICTIONARY_FILE, Dictionary
 from .entities import Entities, Reading
+from .pp_nesting import nested_spans
 from .scorer import Scorer
 
 STREAM_CHARACTERS = 200_000
@@ -86,17 +87,27 @@ class Tagger:
         return list(dict.fromkeys([*self.scorer.states.types, *forced]))
 
     @overload
-    def __call__(self, texts: str, threshold: float | None = None) -> Entities: ...  # type: ignore[overload-overlap]
+    def __call__(  # type: ignore[overload-overlap]
+        self, texts: str, threshold: float | None = None, *, nested: bool = False
+    ) -> Entities: ...
     @overload
-    def __call__(self, texts: Iterable[str], threshold: float | None = None) -> list[Entities]: ...
-    def __call__(self, texts: str | Iterable[str], threshold: float | None = None) -> Entities | list[Entities]:
-        """The entities of a text, or of each of many. A `score` is the probability of that exact span and type."""
+    def __call__(
+        self, texts: Iterable[str], threshold: float | None = None, *, nested: bool = False
+    ) -> list[Entities]: ...
+    def __call__(
+        self, texts: str | Iterable[str], threshold: float | None = None, *, nested: bool = False
+    ) -> Entities | list[Entities]:
+        """The entities of a text, or of each of many. A `score` is the probability of that exact span and type.
+
+        With `nested`, each prepositional phrase is followed by those inside it.
+        """
         threshold = self.threshold if threshold is None else _checked(threshold)
         batch = [texts] if isinstance(texts, str) else list(texts)
         for index, text in enumerate(batch):
             if not isinstance(text, str):
                 raise TypeError(f"Expected strings, but text {index} is a {type(text).__name__}.")
-        results = [Entities.of(text, spans, threshold) for text, spans in zip(batch, self._spans(batch), strict=True)]
+        found = nested_spans(self._spans, batch) if nested else self._spans(batch)
+        results = [Entities.of(text, spans, threshold) for text, spans in zip(batch, found, strict=True)]
         return results[0] if isinstance(texts, str) else results
 
     def stream(self, texts: Iterable[str], characters: int = STREAM_CHARACTERS) -> Iterator[Entities]:
