@@ -24,9 +24,10 @@ from .training_options import read_training_options, training_options
     "--teacher-label-map", **CORPUS_OPTIONS["label_map"] | {"help": "Rename the teacher's types. O drops one."}
 )
 @click.option("--teacher-epochs", type=click.IntRange(min=1), default=TEACHER_RECIPE.epochs, help="For an encoder.")
+@click.option("--teacher-learning-rate", type=click.FloatRange(0, min_open=True), default=TEACHER_RECIPE.learning_rate)
 @click.option("--cache", type=click.Path(file_okay=False, path_type=Path), help="By default, OUTPUT-cache.")
 @training_options
-def distill(unlabelled: tuple[Path, ...], teacher_epochs: int, **options: Any) -> None:
+def distill(unlabelled: tuple[Path, ...], teacher_epochs: int, teacher_learning_rate: float, **options: Any) -> None:
     """Train a tagger on raw text that a larger model labels. Repeat the command to resume a run that was killed."""
     from ..corpora.text_files import numbered_lines
     from ..training.model_card import Source
@@ -37,7 +38,8 @@ def distill(unlabelled: tuple[Path, ...], teacher_epochs: int, **options: Any) -
 
     from ..training.distillation.distill import distill as run
 
-    results = run(texts=texts, teacher_recipe=replace(TEACHER_RECIPE, epochs=teacher_epochs), **arguments)
+    teacher_recipe = replace(TEACHER_RECIPE, epochs=teacher_epochs, learning_rate=teacher_learning_rate)
+    results = run(texts=texts, teacher_recipe=teacher_recipe, **arguments)
     click.echo(f"{'Dev set':8} {'Precision':>9} {'Recall':>7} {'F1':>7} {'Characters/s':>13}")
     for name, (scores, speed) in results.items():
         shares = f"{100 * scores.precision:9.2f} {100 * scores.recall:7.2f} {100 * scores.f1:7.2f}"

@@ -67,7 +67,7 @@ def _trace(network: nn.Module) -> onnx.ModelProto:
             network,
             example,
             graph,  # type: ignore[arg-type]
-            input_names=INPUTS,
+            input_names=list(INPUTS),
             output_names=["emissions"],
             dynamic_axes=shapes,
             opset_version=17,
