@@ -1,12 +1,15 @@
 """Run each script in examples/: in this process, to import torch once, unless it needs a Hub of its own."""
 
 import json
+import os
 import runpy
 import subprocess
 import sys
 from pathlib import Path
 from unittest.mock import patch
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from click.testing import CliRunner
 from datasets import load_from_disk
@@ -62,3 +65,16 @@ def test_tag_with_pipeline(finetuned, capsys, bundled):
     run("tag_with_pipeline.py", *([] if bundled else [finetuned]))
     found = [line.rsplit(" ", 1)[0] for line in capsys.readouterr().out.splitlines()]
     assert found == ["王芳 PER 0 2", "杭州 LOC 3 5", "李明 PER 0 2", "北京 LOC 6 8"]
+
+
+def test_tag_with_ray(tagger, tmp_path):
+    pytest.importorskip("ray.data")
+    texts = ["王芳在杭州工作。", "", "今天下雨。"]
+    pq.write_table(pa.table({"text": texts}), tmp_path / "texts.parquet")
+    # Ray stays on the loopback address, and reports to nobody.
+    private = os.environ | {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+    private["RAY_DATA_PARQUET_FOOTER_NUM_ACTORS"] = "1"  # the default 8 take minutes to start on two cores
+    command = [sys.executable, EXAMPLES / "tag_with_ray.py", tmp_path / "texts.parquet", tmp_path / "tagged"]
+    subprocess.run(command, env=private, check=True, timeout=200)
+    rows = pq.read_table(tmp_path / "tagged").to_pylist()
+    assert {row["text"]: row["entities"] for row in rows} == dict(zip(texts, tagger(texts), strict=True))

@@ -21,7 +21,7 @@ from .training_options import read_training_options, training_options
     help="Raw text, one passage a line. May be repeated.",
 )
 @click.option(
-    "--teacher-label-map", **CORPUS_OPTIONS["label_map"] | {"help": "Rename the teacher's types. O drops one."}
+    "--teacher-label-map", **dict(CORPUS_OPTIONS["label_map"], help="Rename the teacher's types. O drops one.")
 )
 @click.option("--teacher-epochs", type=click.IntRange(min=1), default=TEACHER_RECIPE.epochs, help="For an encoder.")
 @click.option("--teacher-learning-rate", type=click.FloatRange(0, min_open=True), default=TEACHER_RECIPE.learning_rate)

@@ -8,7 +8,8 @@ import numba
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compiled on first use and cached on disk. Free of the GIL, so that threads can tag side by side."""
-    options = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}  # infinities stay exact
+    # Not all of fastmath: infinities must stay exact.
+    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}
     try:
         return numba.njit(cache=True, **options)(function)
     except RuntimeError:  # a read-only install with a read-only home has nowhere to cache

@@ -22,18 +22,20 @@ UNKNOWN_LABEL = -100
 class StrictlyLoadedModel(PreTrainedModel):
     """Where transformers would warn and run with random weights, this raises."""
 
+    _auto_class: Any
+
     @classmethod
     def from_pretrained(cls, pretrained_model_name_or_path: Any, *args: Any, **kwargs: Any) -> Any:
         wants_report = kwargs.pop("output_loading_info", False)
         source = pretrained_model_name_or_path
+        kwargs.update(output_loading_info=True, use_safetensors=True)
         try:
-            model, report = super().from_pretrained(
-                source, *args, **kwargs | {"output_loading_info": True, "use_safetensors": True}
-            )
+            loaded: Any = super().from_pretrained(source, *args, **kwargs)
         except SafetensorError as error:
             raise OSError(f"{source}: model.safetensors is truncated or damaged ({error}).") from error
+        model, report = loaded
         model._finish_loading(set(report["missing_keys"]))
-        return (model, report) if wants_report else model
+        return loaded if wants_report else model
 
     def _finish_loading(self, missing: set[str]) -> None:
         if missing:
@@ -87,7 +89,8 @@ class CRFTokenClassifier(StrictlyLoadedModel):
     @property
     def labels(self) -> list[str]:
         """By index, never from `label2id`, which goes stale when `id2label` is overridden."""
-        return [label for _, label in sorted((int(index), label) for index, label in self.config.id2label.items())]
+        id2label = self.config.id2label or {}
+        return [label for _, label in sorted((int(index), label) for index, label in id2label.items())]
 
     def _signature(self) -> Tensor:
         """Saved with the weights, to tell when they lie beside another checkpoint's config.json."""
@@ -161,7 +164,7 @@ class CRFTokenClassifier(StrictlyLoadedModel):
             allowed = self._allowed_states(labels, mask, unmarked_tags)
             loss = self.crf.negative_log_likelihood(emissions, mask, allowed) / len(labels)
             if self.training and loss.requires_grad:
-                return TokenClassifierOutput(loss=loss)  # type: ignore[arg-type]
+                return TokenClassifierOutput(loss=loss)
 
         rows, bounds = flatten(emissions, mask)
         if blank is not None:
@@ -173,7 +176,7 @@ class CRFTokenClassifier(StrictlyLoadedModel):
         logits = unflatten(pipeline_logits(by_label, label_states.argmax(0)[path]), mask).to(emissions.device)
         if emissions.requires_grad:
             logits = _NotTrainable.apply(logits, emissions)
-        return TokenClassifierOutput(loss=loss, logits=logits)  # type: ignore[arg-type]
+        return TokenClassifierOutput(loss=loss, logits=logits)
 
     def _allowed_states(self, labels: Tensor, mask: Tensor, unmarked_tags: Tensor | None) -> np.ndarray:
         """[real tokens, states]: the states that agree with the labels."""

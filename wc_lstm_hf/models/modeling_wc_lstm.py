@@ -169,7 +169,7 @@ class WCLSTMModel(WCLSTMPreTrainedModel):
             hidden = reorder(self.encode(*moved, mask.sum(1)), order.argsort(1))
         else:
             hidden = self.encode(*inputs, mask.sum(1))
-        output = BaseModelOutput(last_hidden_state=hidden)  # type: ignore[arg-type]
+        output = BaseModelOutput(last_hidden_state=hidden)
         return output if return_dict else output.to_tuple()
 
 

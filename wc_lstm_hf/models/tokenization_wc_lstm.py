@@ -33,6 +33,7 @@ class WCLSTMTokenizer(TokenizersBackend):
     """
 
     _auto_class = "AutoTokenizer"
+    _tokenizer: Any
     vocab_files_names = {  # noqa: RUF012
         "vocabulary_file": VOCABULARY_FILE,
         "lexicon_file": LEXICON_FILE,
@@ -100,7 +101,8 @@ class WCLSTMTokenizer(TokenizersBackend):
         samples = list(text) if batched else [text]
         if not samples:
             return BatchEncoding({name: [] for name in self.model_input_names})
-        batch = super()._encode_plus(_without_surrogates(samples), **kwargs | {"split_special_tokens": True})
+        kwargs["split_special_tokens"] = True
+        batch = super()._encode_plus(_without_surrogates(samples), **kwargs)
 
         texts = ["".join(sample) for sample in samples] if split else samples
         bounds = bounds_of(texts)
@@ -130,7 +132,7 @@ class WCLSTMTokenizer(TokenizersBackend):
         aligned = np.zeros((2, len(mask), words.shape[2]), words.dtype)
         if mask.any():
             first = int(mask.argmax())
-            start = encoding.token_to_chars(first)[0]
+            start = encoding.offsets[first][0]
             if not isinstance(sample, str):  # offsets count from the start of each word
                 start += sum(map(len, sample[: encoding.token_to_word(first)]))
             aligned[:, mask] = words[:, start : start + mask.sum()]

@@ -38,7 +38,7 @@ class TorchEngine:
     def on_device(cls, model: WCLSTMForTokenClassification, device: str, engine: str) -> "TorchEngine":
         """The "auto" engine takes bfloat16 where it is native."""
         native = has_bfloat16(checked_device(device))
-        return cls(model.to(device), engine == "bfloat16" or (engine == "auto" and native))  # type: ignore[arg-type]
+        return cls(model.to(device), engine == "bfloat16" or (engine == "auto" and native))
 
     def __call__(self, *inputs: np.ndarray) -> np.ndarray:
         with torch.no_grad(), torch.autocast(self.device.type, torch.bfloat16, enabled=self.bfloat16):

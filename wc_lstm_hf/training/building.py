@@ -59,7 +59,8 @@ def build_model(
         if not characters:
             raise ValueError("The character vectors hold no single characters.")
         settings["char_embedding_size"] = char_vectors.table.shape[1]
-    words, rows = lexicon, None
+    words: Any = lexicon
+    rows = None
     if isinstance(lexicon, Vectors):
         words, rows = lexicon.words, lexicon.rows.tolist()
         settings = {"freeze_word_embeddings": True} | settings | {"word_embedding_size": lexicon.table.shape[1]}

@@ -7,6 +7,8 @@ from ..corpora.example import Example
 from ..tagging.tagger import Tagger
 from .evaluation import entity_span
 
+KEEPING_SHARE = 0.1  # of the learning rate for the encoder, which would otherwise drift away from the kept types
+
 
 def mark_kept_types(examples: Sequence[Example], tagger: Tagger, kept: Collection[str]) -> list[Example]:
     """Add the entities of the `kept` types that `tagger` finds outside the corpus's own spans.

@@ -8,8 +8,9 @@ from typing import Any
 class Recipe:
     """
     Args:
-        epochs: By default as many as read about 3 million characters, from 8 to 40.
+        epochs: By default 20, down to 8 for a large corpus and up to 50 for a tiny one.
         batch_size: Sentences a step, over all processes. By default 32, or 16 for fewer than 2,000 sentences.
+        encoder_share: The part of the learning rate that the layers below the head get.
         optimizer: "adamw" warms up and then falls linearly to 0. "sgd" follows the paper: the loss is summed over the
             batch, and the learning rate falls by `decay` each epoch.
         bfloat16: Use mixed precision where the hardware has it.
@@ -20,6 +21,7 @@ class Recipe:
     epochs: int | None = None
     batch_size: int | None = None
     learning_rate: float = 4e-3
+    encoder_share: float = 1.0
     optimizer: str = "adamw"
     decay: float = 0.0
     bfloat16: bool = True
@@ -27,8 +29,9 @@ class Recipe:
     config: dict[str, Any] = field(default_factory=dict)
 
     def sized_for(self, sentences: int, characters: int) -> "Recipe":
-        epochs = self.epochs or min(max(round(3e6 / characters), 8), 40)
-        return replace(self, epochs=epochs, batch_size=self.batch_size or (32 if sentences >= 2000 else 16))
+        batch_size = self.batch_size or (32 if sentences >= 2000 else 16)
+        by_text, by_steps = min(2.5e6 / characters, 20), min(500 * batch_size / sentences, 50)
+        return replace(self, epochs=self.epochs or round(max(by_text, by_steps, 8)), batch_size=batch_size)
 
 
 PAPER_MODEL = {
@@ -41,7 +44,10 @@ PAPER_MODEL = {
 RECIPES = {
     "default": Recipe(),
     "paper": Recipe(30, 8, 0.015, "sgd", decay=0.05, from_vectors=True, config=PAPER_MODEL),
-    "paper-adamw": Recipe(learning_rate=0.01, from_vectors=True, config=PAPER_MODEL),
+    "paper-large": Recipe(
+        30, 8, 0.015, "sgd", decay=0.05, from_vectors=True, config=PAPER_MODEL | {"hidden_size": 200}
+    ),
+    "paper-adamw": Recipe(epochs=20, learning_rate=0.01, from_vectors=True, config=PAPER_MODEL),
     "student": Recipe(epochs=8, batch_size=32, config={"dropout": 0.15}),  # for plenty of model-labelled text
     "finish": Recipe(epochs=6, learning_rate=5e-4, config={"dropout": 0.3}),  # and then the labelled data alone
 }

@@ -18,7 +18,7 @@ from ..tagging.tagger import Tagger
 from . import run_folder
 from .encoding import collate, encode_examples
 from .evaluation import entity_span, listed
-from .kept_types import mark_kept_types
+from .kept_types import KEEPING_SHARE, mark_kept_types
 from .model_card import Source, write_model_card
 from .pieces import cut_example
 from .recipes import RECIPES, Recipe
@@ -102,6 +102,7 @@ def train(
     if folder and (kept := [name for name in known if name not in types]):
         logger.info(f"The data never marks {listed(kept)}: {start} labels them, so as to keep them. See --drop-types.")
         pieces = mark_kept_types(pieces, Tagger.from_pretrained(folder, engine="torch"), kept)
+        recipe = replace(recipe, encoder_share=min(recipe.encoder_share, KEEPING_SHARE))
         unmarked = tuple(name for name in kept if name not in types_in(dev))
         dev = [replace(example, unlabelled_types=(*example.unlabelled_types, *unmarked)) for example in dev]
     set_seed(seed)

@@ -91,11 +91,22 @@ class RecipeTrainer(Trainer):
         mean = super().compute_loss(model, inputs, *args, **kwargs)
         return mean * len(inputs["labels"]) * self.args.world_size if self.recipe.optimizer == "sgd" else mean
 
+    def create_optimizer(self, model: Any = None) -> Any:
+        network: Any = self.model
+        encoder = [parameter for parameter in network.base_model.parameters() if parameter.requires_grad]
+        below = set(network.base_model.parameters())
+        head = [parameter for parameter in network.parameters() if parameter not in below]
+        kind, settings = self.get_optimizer_cls_and_kwargs(self.args)
+        groups = [{"params": head}, {"params": encoder, "lr": settings["lr"] * self.recipe.encoder_share}]
+        self.optimizer = kind(groups, **settings, weight_decay=0.0)
+        return self.optimizer
+
     def create_scheduler(self, num_training_steps: int, optimizer: Any = None) -> Any:
         if self.recipe.optimizer == "sgd":
+            optimizer = optimizer or self.optimizer
             decay, epoch_steps = self.recipe.decay, num_training_steps / self.args.num_train_epochs
             self.lr_scheduler = torch.optim.lr_scheduler.LambdaLR(
-                optimizer or self.optimizer, lambda step: (1 - decay) ** math.floor(step / epoch_steps)
+                optimizer, lambda step: (1 - decay) ** math.floor(step / epoch_steps)
             )
         return super().create_scheduler(num_training_steps, optimizer)
 

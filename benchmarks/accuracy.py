@@ -1,0 +1,138 @@
+"""Train and score on the public corpora. Finished runs are kept in --runs, so the command resumes.
+
+python -m benchmarks.accuracy defaults options paper paper-msra paper-sgd
+"""
+
+import json
+import logging
+import shutil
+import statistics
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from recipes.msra import msra_splits
+from wc_lstm_hf import Tagger
+from wc_lstm_hf.corpora.loading import read_corpus
+from wc_lstm_hf.corpora.vectors import Vectors
+from wc_lstm_hf.training.recipes import RECIPES, Recipe
+from wc_lstm_hf.training.starting import PAPER_VECTOR_SIZE, bundled_vectors
+from wc_lstm_hf.training.train import score, train
+
+from .common import parser, print_header, print_row
+
+FILES = {
+    "Resume": ["resume/train.char.bmes", "resume/dev.char.bmes", "resume/test.char.bmes"],
+    "Weibo": ["weibo/train.char.bmes", "weibo/dev.char.bmes", "weibo/test.char.bmes"],
+    "UNER": [f"uner/zh_gsdsimp-ud-{split}.iob2" for split in ("train", "dev", "test")],
+    "CLUENER": ["cluener/train.json", None, "cluener/dev.json"],  # its test labels are not public
+}
+# Liu et al. (2019), Tables 3, 4, 5 and 9: P / R / F1, and for Weibo NE / NM / F1.
+PAPER = {
+    "Resume": {
+        "none": "93.26 / 93.44 / 93.35",
+        "shortest": "94.97 / 94.91 / 94.94",
+        "longest": "95.27 / 95.15 / 95.21",
+        "average": "95.09 / 94.97 / 95.03",
+        "attention": "95.14 / 94.79 / 94.96",
+        "longest, random word vectors": "94.51",
+    },
+    "Weibo": {
+        "none": "47.98 / 57.94 / 52.88",
+        "shortest": "52.99 / 65.75 / 59.20",
+        "longest": "52.55 / 67.41 / 59.84",
+        "average": "53.19 / 64.17 / 58.67",
+        "attention": "49.86 / 65.31 / 57.51",
+        "longest, random word vectors": "54.94",
+    },
+    "MSRA": {"none": "89.61 / 86.98 / 88.37", "average": "94.58 / 92.91 / 93.74"},
+}
+
+
+class Row(NamedTuple):
+    corpus: str
+    name: str
+    recipe: Recipe
+    seeds: int = 3
+    paper: str = ""
+
+
+def changed(recipe, **config):
+    return replace(recipe, config=recipe.config | config)
+
+
+def paper_rows(corpus, recipe, seeds):
+    return [
+        Row(corpus, name, changed(recipe, strategy=name.split(",")[0]), seeds, figures)
+        for name, figures in PAPER[corpus].items()
+    ]
+
+
+DEFAULT = RECIPES["default"]
+MSRA_SCHEDULE = {"epochs": 8, "batch_size": 32, "optimizer": "adamw", "learning_rate": 0.008}
+OPTIONS = {
+    "no pretrained encoder": replace(DEFAULT, from_vectors=True),
+    "nor both word ends": changed(replace(DEFAULT, from_vectors=True), both_word_ends=False),
+}
+SUITES = {
+    "defaults": [Row(corpus, "defaults", DEFAULT) for corpus in FILES],
+    "options": [Row(corpus, name, recipe) for corpus in ("Weibo",) for name, recipe in OPTIONS.items()],
+    "paper": [row for corpus in ("Resume", "Weibo") for row in paper_rows(corpus, RECIPES["paper-adamw"], 3)],
+    "paper-msra": paper_rows("MSRA", replace(RECIPES["paper-large"], **MSRA_SCHEDULE), 1),
+    "paper-sgd": [Row("Resume", "longest, SGD", RECIPES["paper"], 1, PAPER["Resume"]["longest"])],
+}
+
+
+@cache
+def splits(data, corpus):
+    return msra_splits(data) if corpus == "MSRA" else [name and read_corpus(data / name) for name in FILES[corpus]]
+
+
+def random_word_vectors(seed):
+    words, bound = bundled_vectors()[0].words, (3 / PAPER_VECTOR_SIZE) ** 0.5
+    table = np.random.default_rng(seed).uniform(-bound, bound, (len(words), PAPER_VECTOR_SIZE)).astype(np.float32)
+    return Vectors(words, np.arange(len(words)), table)
+
+
+def test_figures(folder, examples, test):
+    tagger, seen = Tagger.from_pretrained(folder, engine="torch"), {example.text for example in examples}
+    scores = score(tagger, test)
+    new = score(tagger, [example for example in test if example.text not in seen])
+    groups = {name: counts.f1 for name, counts in scores.groups.items()}
+    return {"P": scores.precision, "R": scores.recall, "F1": scores.f1, "new": new.f1} | groups
+
+
+def result(data, runs, row, seed):
+    folder = runs / f"{row.corpus}, {row.name}, seed {seed}"
+    if not (file := runs / f"{folder.name}.json").exists():
+        examples, dev, test = splits(data, row.corpus)
+        lexicon = random_word_vectors(seed) if "random" in row.name else None
+        dev_f1 = train(examples, dev, folder, recipe=row.recipe, lexicon=lexicon, seed=seed, overwrite=True).f1
+        file.write_text(json.dumps({"dev": dev_f1} | test_figures(folder, examples, test)))
+        shutil.rmtree(folder)
+    return json.loads(file.read_bytes())
+
+
+def summary(results, key):
+    """The mean and the standard deviation over seeds."""
+    values = [100 * each[key] for each in results if key in each]
+    spread = f" ± {statistics.stdev(values):.2f}" if len(values) > 1 and key in ("dev", "F1") else ""
+    return f"{statistics.mean(values):.2f}{spread}" if values else ""
+
+
+if __name__ == "__main__":
+    options = parser(__doc__)
+    options.add_argument("suites", nargs="+", choices=SUITES)
+    options.add_argument("--runs", type=Path, default=Path("runs/accuracy"))
+    given = options.parse_args()
+    given.runs.mkdir(parents=True, exist_ok=True)
+    logging.getLogger("wc_lstm_hf").setLevel(logging.ERROR)
+    for suite in given.suites:
+        print_header("Corpus", "Model", "Dev F1", "P", "R", "Test F1", "NE", "NM", "Texts not in train", "Paper")
+        for row in SUITES[suite]:
+            results = [result(given.data, given.runs, row, seed) for seed in range(row.seeds)]
+            figures = (summary(results, key) for key in ("dev", "P", "R", "F1", "NE", "NM", "new"))
+            print_row(row.corpus, row.name, *figures, row.paper)

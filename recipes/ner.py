@@ -1,0 +1,54 @@
+"""Build the bundled `ner`: the bundled start, trained on MSRA and on raw text that a BERT-fed teacher labels.
+
+python recipes/teacher_states.py open msra news reviews --data ../shared/data --states runs/states
+python recipes/ner.py --data ../shared/data --states runs/states --output runs/ner
+
+Each finished stage is kept in --output, so the command resumes.
+"""
+
+import argparse
+import logging
+from pathlib import Path
+
+from bundling import bundle
+from held_out import held_out_filter
+from msra import msra_splits
+from ner_teacher import train_teacher
+from teacher_states import read_states
+
+from wc_lstm_hf.corpora.loading import read_corpus
+from wc_lstm_hf.corpora.writers import write_corpus
+from wc_lstm_hf.training.recipes import Recipe
+from wc_lstm_hf.training.train import train
+
+RAW_SOURCES = ("open", "news", "reviews")
+STUDENT = Recipe(epochs=6, batch_size=48, learning_rate=5e-3, config={"dropout": 0.15, "freeze_word_embeddings": False})
+FINISH = Recipe(epochs=2, batch_size=48, learning_rate=7e-4, config={"dropout": 0.2, "freeze_word_embeddings": True})
+
+
+def model_labelled(data, states, file):
+    if not file.exists():
+        teacher, is_usable = train_teacher(data, states), held_out_filter(data)
+        sources = (read_states(states, source) for source in RAW_SOURCES)
+        usable = ({text: rows for text, rows in source.items() if is_usable(text)} for source in sources)
+        write_corpus([example for source in usable for example in teacher.label(source)], file, "jsonl")
+    return read_corpus(file)
+
+
+def main(data, states, output):
+    examples, dev, _ = msra_splits(data)
+    silver = model_labelled(data, states, output / "model-labelled.jsonl")
+    print(f"{len(silver):,} model-labelled texts, {sum(len(example.text) for example in silver):,} characters")
+    stages = [("student", [*silver, *examples], STUDENT, None), ("ner", examples, FINISH, output / "student")]
+    for name, corpus, recipe, start in stages:
+        if not (output / name / "config.json").exists():
+            print(f"{name}: dev F1 {train(corpus, dev, output / name, recipe=recipe, start=start).f1:.2%}", flush=True)
+    bundle(output / "ner", "ner")
+
+
+if __name__ == "__main__":
+    logging.basicConfig(level=logging.INFO, format="%(message)s")
+    parser = argparse.ArgumentParser(description=__doc__)
+    for name in ("--data", "--states", "--output"):
+        parser.add_argument(name, type=Path, required=True)
+    main(**vars(parser.parse_args()))

@@ -1,0 +1,151 @@
+import json
+import multiprocessing
+import shutil
+import subprocess
+import sys
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from transformers import pipeline
+
+from wc_lstm_hf import Tagger, build_model, pretrained_path
+from wc_lstm_hf.corpora.loading import read_corpus
+from wc_lstm_hf.models.configuration_wc_lstm import STRATEGIES
+from wc_lstm_hf.tagging import batching
+from wc_lstm_hf.tagging.export import export_checkpoint
+
+SENTENCE = "王小明在杭州的浙江大学读书。"
+PIECES = st.sampled_from(["王小明", "北京", "在", "清华大学", " ", "\n", "😀", "[PAD]", "\ud800", "Ａ", "7", "。"])
+TEXTS = st.lists(PIECES, max_size=12).map("".join)
+
+
+def spans(entities):
+    return [(entity["start"], entity["end"], entity["entity_group"]) for entity in entities]
+
+
+@pytest.fixture(scope="module")
+def texts(toy_data):
+    return [example.text for example in read_corpus(toy_data / "train.bio")]
+
+
+def test_the_bundled_tagger_finds_names(tagger):
+    found = [(entity["word"], entity["entity_group"]) for entity in tagger(SENTENCE)]
+    assert found == [("王小明", "PER"), ("杭州", "LOC"), ("浙江大学", "ORG")]
+    assert spans(tagger("王小明在杭州的浙江大學讀書。")) == spans(tagger(SENTENCE))
+    assert "<mark" in tagger(SENTENCE)._repr_html_()
+
+
+@given(batch=st.lists(TEXTS, max_size=8))
+def test_entities_are_slices_of_their_text_whatever_its_neighbours(tagger, batch):
+    for text, entities in zip(batch, tagger(batch), strict=True):
+        alone = tagger(text)
+        assert spans(entities) == spans(alone)
+        assert [entity["score"] for entity in entities] == pytest.approx([e["score"] for e in alone], abs=1e-4)
+        assert all(
+            entity["word"] == text[entity["start"] : entity["end"]] == entity["word"].strip() for entity in alone
+        )
+
+
+def test_the_float_engines_agree_with_the_pipeline(texts):
+    expected = [spans(found) for found in pipeline("ner", pretrained_path(), aggregation_strategy="simple")(texts)]
+    for engine in ("float32", "torch"):
+        assert [spans(found) for found in Tagger.from_pretrained(engine=engine)(texts)] == expected
+
+
+@pytest.mark.parametrize("strategy", STRATEGIES)
+def test_every_strategy_exports(strategy, texts, tmp_path):
+    torch.manual_seed(0)
+    model, tokenizer = build_model(
+        texts, ["A"], lexicon=["公司", "远帆公司", "帆公司"], strategy=strategy, hidden_size=8
+    )
+    model.save_pretrained(tmp_path)
+    tokenizer.save_pretrained(tmp_path)
+    expected = Tagger.from_model(model, tokenizer).scorer(texts).emissions
+    for engine, tolerance in [("float32", 1e-5), ("int8", 0.03)]:
+        actual = Tagger.from_pretrained(tmp_path, engine=engine).scorer(texts).emissions
+        assert actual == pytest.approx(expected, abs=tolerance)
+
+
+def test_a_score_is_the_share_of_the_readings_that_hold_the_entity(tagger):
+    readings = tagger.n_best("长安汽车", 1000)
+    probabilities = [reading["probability"] for reading in readings]
+    assert probabilities == sorted(probabilities, reverse=True)
+    assert sum(probabilities) == pytest.approx(1)
+    assert readings[0]["entities"] == tagger("长安汽车")
+    for entity in readings[1]["entities"] + readings[2]["entities"]:
+        holding = [reading["probability"] for reading in readings if spans([entity])[0] in spans(reading["entities"])]
+        assert entity["score"] == pytest.approx(sum(holding))
+
+
+def test_the_threshold_drops_the_unsure(tagger):
+    lowest, second, _ = sorted(entity["score"] for entity in tagger(SENTENCE))
+    assert len(tagger(SENTENCE, threshold=(lowest + second) / 2)) == 2
+    with pytest.raises(ValueError, match="from 0 to 1"):
+        tagger(SENTENCE, threshold=90)
+
+
+def test_long_text_loses_nothing_at_the_seams(tagger):
+    repeats = 3 * batching.CORE // len(SENTENCE)
+    expected = [
+        (start + len(SENTENCE) * repeat, end + len(SENTENCE) * repeat, kind)
+        for repeat in range(repeats)
+        for start, end, kind in spans(tagger(SENTENCE))
+    ]
+    assert spans(tagger(SENTENCE * repeats)) == expected
+
+
+def test_streams_threads_and_processes_agree(tagger, texts):
+    expected = [spans(found) for found in tagger(texts)]
+    assert [spans(found) for found in tagger.stream(iter(texts), characters=100)] == expected
+    with ThreadPoolExecutor(4) as threads:
+        assert [spans(found) for found in threads.map(tagger, texts)] == expected
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as processes:
+        assert [spans(found) for found in processes.submit(tagger, texts).result()] == expected
+
+
+def test_an_export_and_a_cached_engine_need_no_torch(tagger, tmp_path):
+    export_checkpoint("ner", tmp_path)
+    program = (
+        "import json, sys; sys.modules['torch'] = sys.modules['transformers'] = None; from wc_lstm_hf import Tagger\n"
+        "print(json.dumps([Tagger.from_pretrained(model)(sys.argv[2]) for model in ('ner', sys.argv[1])]))"
+    )
+    printed = subprocess.run([sys.executable, "-c", program, tmp_path, SENTENCE], capture_output=True, check=True)
+    assert json.loads(printed.stdout) == [tagger(SENTENCE)] * 2
+    (tmp_path / "model.onnx").write_bytes(b"\x08")
+    with pytest.raises(OSError, match=r"model\.onnx is truncated"):
+        Tagger.from_pretrained(tmp_path, engine="float32")
+
+
+def test_a_cache_that_cannot_be_written_is_no_obstacle(tagger, tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("WC_LSTM_CACHE", str(tmp_path / "file" / "cache"))
+    assert Tagger.from_pretrained()(SENTENCE) == tagger(SENTENCE)
+
+
+@pytest.mark.parametrize("name", ["lexicon.txt", "vocabulary.json", "config.json", "model.safetensors"])
+def test_a_damaged_checkpoint_names_the_file(name, tmp_path):
+    file = shutil.copytree(pretrained_path(), tmp_path / "copy") / name
+    file.write_bytes(file.read_bytes()[:-100])
+    with pytest.raises(OSError, match=name):
+        Tagger.from_pretrained(file.parent)
+    file.unlink()
+    with pytest.raises(OSError, match=name):
+        Tagger.from_pretrained(file.parent)
+
+
+def test_bad_arguments_are_named(tagger, tmp_path):
+    with pytest.raises(TypeError, match="text 1 is a NoneType"):
+        tagger(["北京", None])
+    with pytest.raises(FileNotFoundError, match="not a folder"):
+        Tagger.from_pretrained(str(tmp_path / "absent"))
+    with pytest.raises(ValueError, match="not a trained"):
+        Tagger.from_pretrained("start")
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@pytest.mark.parametrize("engine", ["torch", "bfloat16"])
+def test_cuda_agrees(tagger, engine):
+    assert spans(Tagger.from_pretrained(device="cuda", engine=engine)(SENTENCE)) == spans(tagger(SENTENCE))
