@@ -19,6 +19,7 @@ def bundle(checkpoint, name):
     weights = load_file(checkpoint / "model.safetensors")
     halved = {key: values.half() if values.is_floating_point() else values for key, values in weights.items()}
     save_file(halved, folder / "model.safetensors", metadata={"format": "pt"})
+    (folder / "model.safetensors").chmod(0o644)  # safetensors leaves it readable by its owner alone
     for file in (folder / "config.json", folder / "tokenizer_config.json"):
         fields = {key: value for key, value in json.loads(file.read_bytes()).items() if key != "auto_map"}
         file.write_text(json.dumps(fields, indent=2) + "\n", encoding="utf-8")

@@ -1,7 +1,7 @@
 """Build the bundled `ner`: the bundled start, trained on MSRA and on raw text that a BERT-fed teacher labels.
 
-python recipes/teacher_states.py open msra news reviews --data ../shared/data --states runs/states
-python recipes/ner.py --data ../shared/data --states runs/states --output runs/ner
+python -m recipes.teacher_states open msra news reviews --data ../shared/data --states runs/states
+python -m recipes.ner --data ../shared/data --states runs/states --output runs/ner
 
 Each finished stage is kept in --output, so the command resumes.
 """
@@ -10,16 +10,17 @@ import argparse
 import logging
 from pathlib import Path
 
-from bundling import bundle
-from held_out import held_out_filter
-from msra import msra_splits
-from ner_teacher import train_teacher
-from teacher_states import read_states
-
 from wc_lstm_hf.corpora.loading import read_corpus
 from wc_lstm_hf.corpora.writers import write_corpus
 from wc_lstm_hf.training.recipes import Recipe
 from wc_lstm_hf.training.train import train
+
+from .bundling import bundle
+from .held_out import held_out_filter
+from .msra import msra_splits
+from .ner_teacher import train_teacher
+from .own_vectors import save_with_own_vectors
+from .teacher_states import read_states
 
 RAW_SOURCES = ("open", "news", "reviews")
 STUDENT = Recipe(epochs=6, batch_size=48, learning_rate=5e-3, config={"dropout": 0.15, "freeze_word_embeddings": False})
@@ -39,10 +40,15 @@ def main(data, states, output):
     examples, dev, _ = msra_splits(data)
     silver = model_labelled(data, states, output / "model-labelled.jsonl")
     print(f"{len(silver):,} model-labelled texts, {sum(len(example.text) for example in silver):,} characters")
-    stages = [("student", [*silver, *examples], STUDENT, None), ("ner", examples, FINISH, output / "student")]
-    for name, corpus, recipe, start in stages:
+    everything = [*silver, *examples]
+    save_with_own_vectors([example.text for example in everything], output / "start")
+    for start, name, corpus, recipe in [
+        ("start", "student", everything, STUDENT),
+        ("student", "ner", examples, FINISH),
+    ]:
         if not (output / name / "config.json").exists():
-            print(f"{name}: dev F1 {train(corpus, dev, output / name, recipe=recipe, start=start).f1:.2%}", flush=True)
+            scores = train(corpus, dev, output / name, recipe=recipe, start=output / start)
+            print(f"{name}: dev F1 {scores.f1:.2%}", flush=True)
     bundle(output / "ner", "ner")
 
 

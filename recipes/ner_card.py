@@ -1,6 +1,6 @@
 """Score the bundled `ner` through the stock pipeline, and write its card.
 
-python recipes/ner_card.py --data ../shared/data
+python -m recipes.ner_card --data ../shared/data
 """
 
 import argparse
@@ -8,14 +8,15 @@ import tempfile
 from dataclasses import asdict
 from pathlib import Path
 
-from bundling import MODEL_CARDS
-from msra import msra_splits
-from ner import FINISH, STUDENT
 from transformers import pipeline
 
 from wc_lstm_hf import pretrained_path
 from wc_lstm_hf.training.model_card import Source, write_model_card
 from wc_lstm_hf.training.train import score
+
+from .bundling import MODEL_CARDS
+from .msra import msra_splits
+from .ner import FINISH, STUDENT
 
 SOURCES = [
     Source("wc_lstm_hf start", "starting checkpoint", "see its card"),

@@ -4,9 +4,6 @@ Fine-tuning BERT on MSRA takes hours on a CPU. This takes minutes, and labels an
 """
 
 import torch
-from msra import msra_pieces
-from optimising import optimise
-from teacher_states import DIMENSIONS, read_states
 from torch import nn
 
 from wc_lstm_hf import WCLSTMForTokenClassification, WCLSTMTokenizer, pretrained_path
@@ -15,6 +12,10 @@ from wc_lstm_hf.models.schemes import bio_labels, tags_to_spans
 from wc_lstm_hf.tagging.batching import group_by_length
 from wc_lstm_hf.training.encoding import collate, encode_examples
 from wc_lstm_hf.training.scores import score_spans
+
+from .msra import msra_pieces
+from .optimising import optimise
+from .teacher_states import DIMENSIONS, read_states
 
 LABELS = bio_labels(["LOC", "ORG", "PER"])
 EPOCHS, LEARNING_RATE = 5, 3e-3

@@ -1,7 +1,7 @@
 """Build the bundled `start`: a lexicon, vectors, and an encoder that has learned to imitate BERT on open text.
 
-python recipes/teacher_states.py open --data ../shared/data --states runs/states
-python recipes/start.py --data ../shared/data --states runs/states --output runs/start
+python -m recipes.teacher_states open --data ../shared/data --states runs/states
+python -m recipes.start --data ../shared/data --states runs/states --output runs/start
 """
 
 import argparse
@@ -9,17 +9,18 @@ import statistics
 from pathlib import Path
 
 import torch
-from bundling import bundle
-from held_out import held_out_filter
-from optimising import optimise
 from safetensors.numpy import save_file
-from start_vectors import character_vectors, word_vectors
-from teacher_states import DIMENSIONS, read_states
 
 from wc_lstm_hf import build_model
 from wc_lstm_hf.corpora.example import Example
 from wc_lstm_hf.training.encoding import collate, encode_examples
 from wc_lstm_hf.training.starting import CHARACTER_VECTORS_FILE, PAPER_VECTOR_SIZE
+
+from .bundling import bundle
+from .held_out import held_out_filter
+from .optimising import optimise
+from .start_vectors import character_vectors, word_vectors
+from .teacher_states import DIMENSIONS, read_states
 
 EPOCHS, LEARNING_RATE = 8, 6e-3
 SETTINGS = {"both_word_ends": True, "hidden_size": 192, "dropout": 0.05, "word_dropout": 0.05}

@@ -5,11 +5,12 @@ from collections import defaultdict
 
 import numpy as np
 import torch
-from teacher_states import TEACHER, principal_axes
 from transformers import AutoModel, AutoTokenizer
 
 from wc_lstm_hf.corpora.vectors import Vectors, read_vectors
 from wc_lstm_hf.training.building import default_folding
+
+from .teacher_states import TEACHER, principal_axes
 
 LONGEST_WORD = 12
 PROPER_NOUNS = ("nr", "nrfg", "nrt", "ns", "nt", "nz")  # jieba's people, places, organisations and other names

@@ -1,6 +1,6 @@
 """Cache what BERT's eighth layer makes of each character of a text source, reduced to its principal components.
 
-python recipes/teacher_states.py open [msra news reviews] --data ../shared/data --states runs/states
+python -m recipes.teacher_states open [msra news reviews] --data ../shared/data --states runs/states
 
 "open" comes first, as it fixes the components.
 """
@@ -10,13 +10,14 @@ import json
 import unicodedata
 from pathlib import Path
 
-import raw_text
 import torch
-from msra import msra_pieces
 from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 from tqdm import trange
 from transformers import AutoModel, AutoTokenizer
+
+from . import raw_text
+from .msra import msra_pieces
 
 TEACHER = "google-bert/bert-base-chinese"
 LAYERS, DIMENSIONS, BATCH_SIZE = 8, 256, 24

@@ -3,6 +3,7 @@
 import pkgutil
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from wrapt import register_post_import_hook
 
@@ -28,10 +29,11 @@ def _register(_: ModuleType) -> None:
         raise
     from transformers import AutoConfig, AutoModel, AutoModelForTokenClassification, AutoTokenizer
 
-    for config, tokenizer, classifier in [
+    families: list[tuple[Any, Any, Any]] = [
         (WCLSTMConfig, WCLSTMTokenizer, WCLSTMForTokenClassification),
         (PPChunkerConfig, PPChunkerTokenizer, PPChunkerForTokenClassification),
-    ]:
+    ]
+    for config, tokenizer, classifier in families:
         AutoConfig.register(config.model_type, config, exist_ok=True)
         AutoTokenizer.register(config, tokenizer, exist_ok=True)
         AutoModelForTokenClassification.register(config, classifier, exist_ok=True)

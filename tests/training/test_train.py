@@ -76,7 +76,9 @@ def test_adding_a_type_keeps_the_old_ones(splits, tmp_path):
         for drug in drugs
     ]
     unmarked = [Example(example.text) for example in splits[0][:64]]  # full of names, which must not become O
-    assert train(examples * 4 + unmarked, examples, tmp_path, start="ner", recipe=Recipe(epochs=8)).types["DRUG"].f1 == 1
+    assert (
+        train(examples * 4 + unmarked, examples, tmp_path, start="ner", recipe=Recipe(epochs=8)).types["DRUG"].f1 == 1
+    )
     before, after = (score(Tagger.from_pretrained(model, engine="torch"), splits[1]) for model in ("ner", tmp_path))
     assert after.of_types(["PER", "LOC", "ORG"]).f1 > before.f1 - 0.05
 

@@ -10,6 +10,8 @@ from ..training.recipes import TEACHER_RECIPE
 from .corpus_options import OPTIONS as CORPUS_OPTIONS
 from .training_options import read_training_options, training_options
 
+TEACHER_LABEL_MAP: dict[str, Any] = CORPUS_OPTIONS["label_map"] | {"help": "Rename the teacher's types. O drops one."}
+
 
 @click.command()
 @click.option("--teacher", required=True, help="A token classifier, or an encoder to fine-tune: a folder or a Hub id.")
@@ -20,9 +22,7 @@ from .training_options import read_training_options, training_options
     multiple=True,
     help="Raw text, one passage a line. May be repeated.",
 )
-@click.option(
-    "--teacher-label-map", **dict(CORPUS_OPTIONS["label_map"], help="Rename the teacher's types. O drops one.")
-)
+@click.option("--teacher-label-map", **TEACHER_LABEL_MAP)
 @click.option("--teacher-epochs", type=click.IntRange(min=1), default=TEACHER_RECIPE.epochs, help="For an encoder.")
 @click.option("--teacher-learning-rate", type=click.FloatRange(0, min_open=True), default=TEACHER_RECIPE.learning_rate)
 @click.option("--cache", type=click.Path(file_okay=False, path_type=Path), help="By default, OUTPUT-cache.")

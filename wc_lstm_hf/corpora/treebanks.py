@@ -70,7 +70,8 @@ def _read_sinica(path: str | Path, encoding: str) -> Iterator[Sentence]:
         match = SINICA_LINE.fullmatch(line.strip())
         if not match or match["tree"].count("(") != match["tree"].count(")"):
             raise ValueError(f"{path}:{number}: expected a Sinica tree such as #1:1.[7] NP(Head:Nab:书)#。")
-        words, pos, phrases, open_nodes = [], [], [], []
+        words: list[str] = []
+        pos, phrases, open_nodes = [], [], []
         for piece in SINICA_PIECE.finditer(match["tree"]):
             if piece["node"]:
                 open_nodes.append((piece["node"].rpartition(":")[2], len(words)))

@@ -6,7 +6,7 @@ The Chinese treebanks attach a preposition in four ways, and `_object_end` has a
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..models.pp_columns import PHRASE, POSTPOSITIONS, fold, word_set
+from ..models.pp_columns import PHRASE, POSTPOSITIONS, PREPOSITIONS, fold, word_set
 from ..models.schemes import Span
 
 # GSD calls these adpositions, but they only ever join clauses.
@@ -73,8 +73,10 @@ def _object_end(tree: _Tree, start: int) -> int:
         return 0
 
     # A dependent of its object: 在 [控制器 中]. UD version 1 has `det` inside a noun phrase and `aux:caus` for 把.
-    marks_case = relation == "case" and pos in ("ADP", "CCONJ", "SCONJ", "VERB")
-    if head > start and (marks_case or (relation == "det" and pos == "ADP")):
+    marks_case = relation == "case" and (pos in ("ADP", "CCONJ", "SCONJ", "VERB") or word in ("对", "将", "把"))
+    # Before a clause it is a `mark`: 用 于 [获取 指令]. But 以 then means "so as to", and a comma ends 在 于.
+    marks_clause = relation == "mark" and pos == "ADP" and word in PREPOSITIONS - {"以"} and pair[-1] not in ",:"
+    if head > start and (marks_case or marks_clause or (relation == "det" and pos == "ADP")):
         if relation == "det" or tree.nodes[head].relation.split(":")[0] in NOT_ADVERBIAL:
             # 对 [少年] 的 爱慕, where GSD hangs 对 from the noun that the phrase modifies
             linkers = [i for i in range(start + 2, head) if tree.nodes[i].word in ("的", "之")]

@@ -40,16 +40,16 @@ class PPChunkerForTokenClassification(CRFTokenClassifier):
         feature_ids: Tensor,
         attention_mask: Tensor | None = None,
         labels: Tensor | None = None,
-        unmarked_labels: Tensor | None = None,
+        unmarked_tags: Tensor | None = None,
         return_dict: bool = True,
     ) -> TokenClassifierOutput | tuple[Tensor, ...]:
         """`input_ids` and `attention_mask` are [batch, length], and `feature_ids` [batch, length, templates]."""
         tokens = input_ids != 0 if attention_mask is None else attention_mask.bool()
         words = tokens & (feature_ids[..., 0] != SPACE)
         emissions = nn.functional.embedding(feature_ids.clamp(min=0), self.weights, padding_idx=UNKNOWN).sum(-2)
-        output = self.crf_output(emissions, words, labels, unmarked_labels)
+        output = self.crf_output(emissions, words, labels, unmarked_tags)
         if output.logits is not None and (tokens & ~words).any():
-            output.logits = self._fill_spaces(output.logits, tokens & ~words, words)  # type: ignore[assignment]
+            output.logits = self._fill_spaces(output.logits, tokens & ~words, words)
         return output if return_dict else output.to_tuple()
 
     def _fill_spaces(self, logits: Tensor, spaces: Tensor, words: Tensor) -> Tensor:

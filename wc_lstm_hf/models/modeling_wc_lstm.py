@@ -1,7 +1,8 @@
 """WC-LSTM (Liu et al., NAACL 2019). Comments cite the paper's equations."""
 
 import math
-from typing import ClassVar
+from collections.abc import Callable
+from typing import Any, ClassVar
 
 import torch
 from torch import Tensor, nn
@@ -67,11 +68,11 @@ class WordEncoder(nn.Module):
         return (weights.unsqueeze(-1) * vectors).sum(-2)  # (5), (8)
 
 
-def reorder(values: Tensor, order: Tensor) -> Tensor:
-    """`values[b, order[b, t]]` for values [batch, length, size]."""
-    batch, length, size = values.shape
+def reordering(order: Tensor) -> Callable[[Tensor], Tensor]:
+    """The function from values [batch, length, size] to `values[b, order[b, t]]`."""
+    batch, length = order.shape
     rows = order + length * torch.arange(batch, device=order.device).unsqueeze(1)
-    return values.reshape(-1, size).index_select(0, rows.flatten()).view(batch, length, size)
+    return lambda values: nn.functional.embedding(rows, values.reshape(-1, int(values.shape[-1])))  # int: for tracing
 
 
 class WCLSTMPreTrainedModel(StrictlyLoadedModel):
@@ -91,7 +92,7 @@ class WCLSTMPreTrainedModel(StrictlyLoadedModel):
 class WCLSTMModel(WCLSTMPreTrainedModel):
     """Characters and their lexicon words to `last_hidden_state` [batch, length, 2 * hidden_size]."""
 
-    _auto_class = "AutoModel"
+    _auto_class: Any = "AutoModel"
     _keys_to_ignore_on_load_unexpected = {r"^classifier\.", r"^crf\.", r"^signature$"}  # noqa: RUF012
     char_rows: Tensor
 
@@ -134,7 +135,7 @@ class WCLSTMModel(WCLSTMPreTrainedModel):
         """
         positions = torch.arange(char_rows.shape[1], device=char_rows.device)
         last = lengths.unsqueeze(1) - 1
-        reverse = torch.where(positions <= last, last - positions, positions)
+        reverse = reordering(torch.where(positions <= last, last - positions, positions))
         forward = backward = characters = self.char_embeddings(char_rows)
         if self.words:
             ending, starting = self.words(forward_words), self.words(backward_words)
@@ -143,8 +144,8 @@ class WCLSTMModel(WCLSTMPreTrainedModel):
             else:
                 forward, backward = torch.cat([characters, ending], -1), torch.cat([characters, starting], -1)
         forward = self.forward_lstm(self.dropout(forward))[0]
-        backward = self.backward_lstm(self.dropout(reorder(backward, reverse)))[0]
-        return torch.cat([forward, reorder(backward, reverse)], -1)
+        backward = self.backward_lstm(self.dropout(reverse(backward)))[0]
+        return torch.cat([forward, reverse(backward)], -1)
 
     def forward(
         self,
@@ -165,8 +166,8 @@ class WCLSTMModel(WCLSTMPreTrainedModel):
             hidden = self.char_embeddings.weight.new_zeros(*input_ids.shape, 2 * self.config.hidden_size)
         elif (mask[:, 1:] > mask[:, :-1]).any():  # padding before the text: move it behind, and back afterwards
             order = (~mask).argsort(dim=1, stable=True)
-            moved = inputs[0].gather(1, order), reorder(inputs[1], order), reorder(inputs[2], order)
-            hidden = reorder(self.encode(*moved, mask.sum(1)), order.argsort(1))
+            move, move_back = reordering(order), reordering(order.argsort(1))
+            hidden = move_back(self.encode(inputs[0].gather(1, order), move(inputs[1]), move(inputs[2]), mask.sum(1)))
         else:
             hidden = self.encode(*inputs, mask.sum(1))
         output = BaseModelOutput(last_hidden_state=hidden)

@@ -29,7 +29,7 @@ class FeatureIndex:
 
 
 @kernel
-def _find_slot(slots: np.ndarray, known: np.ndarray, key: np.uint64) -> int:
+def _find_slot(slots: np.ndarray, known: np.ndarray, key: np.uint64) -> np.int64:
     """The slot that holds the row of `key`, or the free one where it belongs."""
     slot = np.int64(key >> np.uint64(32)) & (len(slots) - 1)
     while slots[slot] != UNKNOWN and known[slots[slot] - 1] != key:

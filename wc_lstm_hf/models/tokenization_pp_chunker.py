@@ -32,6 +32,7 @@ class PPChunkerTokenizer(TokenizersBackend):
     """
 
     _auto_class = "AutoTokenizer"
+    _tokenizer: Any
     vocab_files_names = {"features_file": FEATURES_FILE, "model_config_file": "config.json"}  # noqa: RUF012
     model_input_names = ["input_ids", "attention_mask", "feature_ids"]  # noqa: RUF012
 

@@ -5,6 +5,7 @@ import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +23,7 @@ NEVER_KNOWN = "\uffff"  # a noncharacter; it stands in for lone surrogates, whic
 
 def bounds_of(texts: Sequence[str]) -> np.ndarray:
     """Where each text starts in their concatenation, and where the last ends."""
-    return np.cumsum([0, *map(len, texts)])
+    return np.array([0, *accumulate(map(len, texts))])
 
 
 def _checksum(text: str) -> str:

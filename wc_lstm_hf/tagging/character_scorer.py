@@ -34,9 +34,9 @@ class CharacterScorer:
         lengths = bounds[1:] - bounds[:-1]
         characters, words = self.vocabulary.character_rows[codes], self.vocabulary.word_rows(codes, bounds)
         # Padding repeats whatever follows a text. Neither direction of the LSTM reads it before the text.
-        columns = np.arange(lengths.max())
+        columns = np.arange(max(map(len, texts)))
         padded = np.minimum(bounds[:-1, None] + columns, len(codes) - 1)
-        emissions = self.engine(characters[padded].astype(np.int64), *words.take(padded, 1), lengths)
+        emissions = self.engine(characters.take(padded).astype(np.int64), *words.take(padded, 1), lengths)
         emissions = emissions[columns < lengths[:, None]].astype(np.float64)
         self.states.keep_edges_off(emissions, characters == BLANK_ROW)
         positions = np.arange(len(codes) + 1)

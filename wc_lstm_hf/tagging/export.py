@@ -12,7 +12,7 @@ from pathlib import Path
 import onnx
 import torch
 from onnxruntime.quantization import quantize_dynamic
-from torch import Tensor, nn
+from torch import nn
 
 from ..models.checkpoint_format import FORMAT_VERSION
 from ..models.modeling_wc_lstm import WCLSTMForTokenClassification
@@ -24,36 +24,32 @@ from .torch_engine import Emissions, decoding_transitions
 SATURATED = 30.0  # a gate with this bias is fully open
 
 
-class PinnedLSTM(nn.Module):
-    """The same LSTM, with two spare inputs and two spare units that nothing reads.
+def _with_spares(lstm: nn.LSTM) -> nn.LSTM:
+    """Two more inputs and two more units, all first and all ignored. One unit is always -1 and the other +1."""
+    wider = nn.LSTM(lstm.input_size + 2, lstm.hidden_size + 2, batch_first=True).requires_grad_(False)
+    for name, weights in lstm.named_parameters():
+        by_gate = weights.detach().unflatten(0, (4, -1))
+        wider.get_parameter(name).copy_(nn.functional.pad(by_gate, (2, 0) * weights.ndim).flatten(0, 1))
+    spare_biases = wider.get_parameter("bias_ih_l0").view(4, -1)[:, :2]
+    spare_biases.fill_(SATURATED)
+    spare_biases[2, 0] = -SATURATED  # the third gate is the cell's new content
+    return wider
+
+
+def _pin_scales(network: Emissions) -> None:
+    """Give every batch the same extremes, without changing the network's result.
 
     ONNX Runtime takes its int8 scales from the extremes of each batch, which would let a text's entities depend on its
-    neighbours. The spare inputs are always -bound and +bound. The spare units are saturated, one each way, so at every
-    step they hold the least and the greatest state that any unit can have. Every batch then has the same extremes.
+    neighbours. So every character gains two spare inputs, -bound and +bound, and each LSTM two spare units that at
+    every step hold the least and the greatest state that any unit can have.
     """
-
-    def __init__(self, lstm: nn.LSTM, bound: float) -> None:
-        super().__init__()
-        self.size, self.extremes = lstm.hidden_size, torch.tensor([-bound, bound])
-        self.lstm = nn.LSTM(lstm.input_size + 2, self.size + 2, batch_first=True).requires_grad_(False)
-        for name, weights in lstm.named_parameters():
-            by_gate = weights.detach().unflatten(0, (4, self.size))
-            self.lstm.get_parameter(name).copy_(nn.functional.pad(by_gate, (0, 2) * weights.ndim).flatten(0, 1))
-        spare_biases = self.lstm.get_parameter("bias_ih_l0").view(4, -1)[:, -2:]
-        spare_biases.fill_(SATURATED)
-        spare_biases[2, 0] = -SATURATED  # the third gate is the cell's new content
-
-    def forward(self, inputs: Tensor) -> tuple[Tensor, None]:
-        pinned = torch.cat([inputs, self.extremes.expand(inputs.shape[0], inputs.shape[1], 2)], -1)
-        return self.lstm(pinned)[0][..., : self.size], None
-
-
-def _pin(network: nn.Module) -> None:
-    tables = [module.weight for module in network.modules() if isinstance(module, nn.Embedding)]
+    encoder, head = network.encoder, network.classifier.weight
+    tables = [module.weight for module in encoder.modules() if isinstance(module, nn.Embedding)]
     bound = max(1.0, *(table.abs().max().item() for table in tables))
-    for name, module in list(network.named_modules()):
-        if isinstance(module, nn.LSTM):
-            network.set_submodule(name, PinnedLSTM(module, bound))
+    characters = encoder.char_embeddings.weight
+    characters.data = torch.cat([torch.tensor([-bound, bound]).expand(len(characters), 2), characters.data], 1)
+    encoder.forward_lstm, encoder.backward_lstm = map(_with_spares, (encoder.forward_lstm, encoder.backward_lstm))
+    head.data = nn.functional.pad(head.data.unflatten(1, (2, -1)), (2, 0)).flatten(1)
 
 
 def _trace(network: nn.Module) -> onnx.ModelProto:
@@ -95,7 +91,7 @@ def export_graph(model: WCLSTMForTokenClassification, precision: str) -> bytes:
     """The model's network as an ONNX file, in "float32" or "int8", with its CRF in the metadata."""
     network = copy.deepcopy(Emissions(model)).to("cpu", torch.float32).eval()
     if precision == "int8":
-        _pin(network)
+        _pin_scales(network)
     graph = _quantize(_trace(network)) if precision == "int8" else _trace(network)
     crf = {
         "format_version": FORMAT_VERSION,

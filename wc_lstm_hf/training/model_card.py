@@ -79,7 +79,7 @@ def write_model_card(
         bundled_as: the argument of `pretrained_path`, for a checkpoint that ships in the package.
     """
     name = public(name)
-    is_chunker = "chunker" in config.model_type
+    is_chunker = "chunker" in config.model_type or set(config.id2label.values()) == {OUTSIDE, "B-PP", "I-PP"}
     examples = examples or (PHRASE_EXAMPLES if is_chunker else ENTITY_EXAMPLES)
     metadata = ModelCardData(
         language="zh",

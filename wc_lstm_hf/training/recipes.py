@@ -41,12 +41,11 @@ PAPER_MODEL = {
     "word_dropout": 0.0,
     "freeze_word_embeddings": False,
 }
+PAPER = Recipe(30, 8, learning_rate=0.015, optimizer="sgd", decay=0.05, from_vectors=True, config=PAPER_MODEL)
 RECIPES = {
     "default": Recipe(),
-    "paper": Recipe(30, 8, 0.015, "sgd", decay=0.05, from_vectors=True, config=PAPER_MODEL),
-    "paper-large": Recipe(
-        30, 8, 0.015, "sgd", decay=0.05, from_vectors=True, config=PAPER_MODEL | {"hidden_size": 200}
-    ),
+    "paper": PAPER,
+    "paper-large": replace(PAPER, config=PAPER_MODEL | {"hidden_size": 200}),
     "paper-adamw": Recipe(epochs=20, learning_rate=0.01, from_vectors=True, config=PAPER_MODEL),
     "student": Recipe(epochs=8, batch_size=32, config={"dropout": 0.15}),  # for plenty of model-labelled text
     "finish": Recipe(epochs=6, learning_rate=5e-4, config={"dropout": 0.3}),  # and then the labelled data alone

@@ -1,9 +1,10 @@
 """Scores of a tagger on the raw text of a treebank."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from ...corpora.example import Example
 from ...corpora.treebanks import Sentence, outermost
+from ...models.schemes import Span
 from ...tagging.tagger import Tagger
 from ..evaluation import entity_span
 from ..scores import Scores, score_spans
@@ -13,8 +14,14 @@ def score_treebank(tagger: Tagger, sentences: Sequence[Sentence], nested: bool =
     """For the outermost phrases and, if `nested`, for those inside them and for all together."""
     gold = [sentence.text_phrases() for sentence in sentences]
     found = [list(map(entity_span, each)) for each in tagger([sentence.text for sentence in sentences], nested=nested)]
-    levels = {"outermost": outermost, "nested": lambda spans: set(spans) - set(outermost(spans)), "all": list}
+    levels: dict[str, Callable[[Sequence[Span]], list[Span]]] = {"outermost": outermost}
+    if nested:
+        levels |= {"nested": _inner, "all": sorted}
     return {
-        name: score_spans([Example("", tuple(choose(spans))) for spans in gold], [list(choose(s)) for s in found])
-        for name, choose in list(levels.items())[: 3 if nested else 1]
+        name: score_spans([Example("", tuple(choose(spans))) for spans in gold], list(map(choose, found)))
+        for name, choose in levels.items()
     }
+
+
+def _inner(phrases: Sequence[Span]) -> list[Span]:
+    return sorted(set(phrases) - set(outermost(phrases)))
