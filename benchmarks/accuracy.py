@@ -72,10 +72,10 @@ def paper_rows(corpus, recipe, seeds):
 
 
 DEFAULT = RECIPES["default"]
-MSRA_SCHEDULE = {"epochs": 8, "batch_size": 32, "optimizer": "adamw", "learning_rate": 0.008}
+MSRA_SCHEDULE = {"epochs": 6, "batch_size": 32, "optimizer": "adamw", "learning_rate": 0.008}
 OPTIONS = {
+    "trained character vectors": changed(DEFAULT, freeze_char_embeddings=False),
     "no pretrained encoder": replace(DEFAULT, from_vectors=True),
-    "nor both word ends": changed(replace(DEFAULT, from_vectors=True), both_word_ends=False),
 }
 SUITES = {
     "defaults": [Row(corpus, "defaults", DEFAULT) for corpus in FILES],

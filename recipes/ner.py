@@ -22,9 +22,10 @@ from .ner_teacher import train_teacher
 from .own_vectors import save_with_own_vectors
 from .teacher_states import read_states
 
-RAW_SOURCES = ("open", "news", "reviews")
-STUDENT = Recipe(epochs=6, batch_size=48, learning_rate=5e-3, config={"dropout": 0.15, "freeze_word_embeddings": False})
-FINISH = Recipe(epochs=2, batch_size=48, learning_rate=7e-4, config={"dropout": 0.2, "freeze_word_embeddings": True})
+RAW_SOURCES = ("open", "reviews")
+VECTORS = ("freeze_char_embeddings", "freeze_word_embeddings")
+STUDENT = Recipe(epochs=6, batch_size=48, learning_rate=4e-3, config={"dropout": 0.2} | dict.fromkeys(VECTORS, False))
+FINISH = Recipe(epochs=1, batch_size=48, learning_rate=5e-4, config={"dropout": 0.3} | dict.fromkeys(VECTORS, True))
 
 
 def model_labelled(data, states, file):

@@ -10,6 +10,7 @@ from wc_lstm_hf import WCLSTMForTokenClassification, WCLSTMTokenizer, pretrained
 from wc_lstm_hf.corpora.example import Example
 from wc_lstm_hf.models.schemes import bio_labels, tags_to_spans
 from wc_lstm_hf.tagging.batching import group_by_length
+from wc_lstm_hf.tagging.devices import has_bfloat16
 from wc_lstm_hf.training.encoding import collate, encode_examples
 from wc_lstm_hf.training.scores import score_spans
 
@@ -18,7 +19,7 @@ from .optimising import optimise
 from .teacher_states import DIMENSIONS, read_states
 
 LABELS = bio_labels(["LOC", "ORG", "PER"])
-EPOCHS, LEARNING_RATE = 5, 3e-3
+EPOCHS, LEARNING_RATE = 4, 3e-3
 
 
 class Teacher(nn.Module):
@@ -42,7 +43,7 @@ class Teacher(nn.Module):
     def forward(self, batch, with_loss=True):
         inputs = collate(batch)
         self.states = inputs.pop("states").float()
-        with torch.autocast("cpu", torch.bfloat16):
+        with torch.autocast("cpu", torch.bfloat16, enabled=has_bfloat16(torch.device("cpu"))):
             return self.model(**inputs if with_loss else inputs | {"labels": None})
 
     @torch.no_grad()

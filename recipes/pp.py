@@ -18,7 +18,7 @@ from wc_lstm_hf.training.train import train
 from .bundling import MODEL_CARDS, bundle
 from .pp_data import HELD_OUT, labelled_text, training_examples
 
-RECIPE = Recipe(epochs=5, batch_size=48, config={"tag_scheme": "bieo", "dropout": 0.2})
+RECIPE = Recipe(epochs=5, batch_size=48, config={"tag_scheme": "bieo", "dropout": 0.2, "freeze_char_embeddings": False})
 NOTES = """
 The scores are for raw text and outermost phrases, sentences without a phrase included. The phrases are derived from
 dependency trees by the rules in `docs/pp-chunking.md`. GSDSimp dev chose the model. No Sinica or PatentChar text
@@ -27,7 +27,7 @@ was trained on. Patent claims are clearly harder for it than encyclopedic text.
 `Tagger.from_pretrained("pp")(text, nested=True)` also returns the phrases inside phrases, less reliably. Phrases whose
 object is a long clause often end too early.
 
-To rebuild it, run `recipes/pp_teacher.py` and then `recipes/pp.py`.
+To rebuild it, run `python -m recipes.pp_teacher` and then `python -m recipes.pp`.
 """
 
 

@@ -59,7 +59,7 @@ def main(data, states, output):
     plain_characters = encoder.char_embeddings.weight.detach()[:, :PAPER_VECTOR_SIZE].half().numpy()
     imitate(encoder, tokenizer.vocabulary, targets)
 
-    encoder.config.update({"dropout": 0.3, "word_dropout": 0.05, "head_types": None})
+    encoder.config.update({"dropout": 0.3, "freeze_char_embeddings": True, "head_types": None})
     encoder.save_pretrained(output)
     tokenizer.save_pretrained(output)
     save_file({"vectors": plain_characters}, output / CHARACTER_VECTORS_FILE)

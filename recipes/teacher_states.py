@@ -13,8 +13,11 @@ from pathlib import Path
 import torch
 from safetensors import safe_open
 from safetensors.torch import load_file, save_file
+from torch.ao.quantization import per_channel_dynamic_qconfig, quantize_dynamic
 from tqdm import trange
 from transformers import AutoModel, AutoTokenizer
+
+from wc_lstm_hf.tagging.devices import has_bfloat16
 
 from . import raw_text
 from .msra import msra_pieces
@@ -38,7 +41,11 @@ def principal_axes(vectors, dimensions):
 def hidden_states(texts):
     """[characters, 768] for each batch of texts, with one token a character."""
     vocabulary = AutoTokenizer.from_pretrained(TEACHER).get_vocab()
-    teacher = AutoModel.from_pretrained(TEACHER, num_hidden_layers=LAYERS, dtype=torch.bfloat16)
+    teacher = AutoModel.from_pretrained(TEACHER, num_hidden_layers=LAYERS)
+    if has_bfloat16(torch.device("cpu")):
+        teacher = teacher.bfloat16()
+    else:  # int8 is then the fastest
+        teacher = quantize_dynamic(teacher, {torch.nn.Linear: per_channel_dynamic_qconfig})
 
     def encode(text):
         tokens = ["[CLS]", *(unicodedata.normalize("NFKC", character).lower() for character in text), "[SEP]"]

@@ -50,11 +50,12 @@ def test_a_head_on_a_saved_encoder_is_initialised(trained, tmp_path):
     assert 0 < model(**inputs, labels=torch.tensor([[1, 2]])).loss < 10
 
 
-def test_frozen_word_vectors_stay_frozen(tmp_path):
-    toy.new_model(freeze_word_embeddings=True).save_pretrained(tmp_path)
+@pytest.mark.parametrize(("kind", "table"), [("word", "words.embeddings"), ("char", "char_embeddings")])
+def test_frozen_vectors_stay_frozen(tmp_path, kind, table):
+    toy.new_model(**{f"freeze_{kind}_embeddings": True}).save_pretrained(tmp_path)
     model = AutoModelForTokenClassification.from_pretrained(tmp_path)
     frozen = [name for name, parameter in model.named_parameters() if not parameter.requires_grad]
-    assert frozen == ["wc_lstm.words.embeddings.weight"]
+    assert frozen == [f"wc_lstm.{table}.weight"]
 
 
 def test_the_order_of_labels_changes_no_entity(checkpoint):

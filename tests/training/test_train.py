@@ -18,7 +18,7 @@ from wc_lstm_hf.training.recipes import RECIPES, Recipe
 from wc_lstm_hf.training.sampling import SimilarLengthSampler
 from wc_lstm_hf.training.seen_words import training_seen_words
 from wc_lstm_hf.training.train import score, train
-from wc_lstm_hf.training.trainer import Progress
+from wc_lstm_hf.training.trainer import Progress, training_arguments
 
 SHORT = Recipe(epochs=3)
 
@@ -44,6 +44,13 @@ def test_the_papers_recipe_learns_from_vectors_alone(splits, tmp_path):
     assert train(*splits, tmp_path, recipe=replace(RECIPES["paper"], epochs=12)).f1 > 0.6
     config = json.loads((tmp_path / "config.json").read_text())
     assert [config[f"{name}_size"] for name in ("char_embedding", "word_embedding", "hidden")] == [50, 50, 100]
+
+
+@pytest.mark.parametrize("name", ["paper", "paper-large"])
+def test_the_papers_recipes_use_its_optimiser(name, tmp_path):
+    arguments = training_arguments(RECIPES[name], tmp_path, 0, "cpu")
+    assert (arguments.optim, arguments.learning_rate, RECIPES[name].decay) == ("sgd", 0.015, 0.05)
+    assert RECIPES[name].encoder_share == 1
 
 
 def test_an_interrupted_run_resumes_to_the_same_weights(splits, tmp_path, monkeypatch):

@@ -29,12 +29,13 @@ OPTIONS = [
     click.option("--strategy", type=click.Choice(["shortest", "longest", "average", "attention", "none"])),
     click.option("--hidden-size", type=click.IntRange(min=1)),
     click.option("--dropout", type=click.FloatRange(0, 0.9)),
+    click.option("--freeze-chars/--train-chars", "freeze_char_embeddings", default=None, help="The character vectors."),
     click.option("--freeze-words/--train-words", "freeze_word_embeddings", default=None, help="The word vectors."),
     click.option("--bfloat16/--float32", default=None, help="By default, bfloat16 where the hardware has it."),
     click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0),
     click.option("--device", default="cpu", help="cpu or cuda."),
 ]
-CONFIG_OPTIONS = ("strategy", "hidden_size", "dropout", "freeze_word_embeddings")
+CONFIG_OPTIONS = ("strategy", "hidden_size", "dropout", "freeze_char_embeddings", "freeze_word_embeddings")
 RECIPE_OPTIONS = ("epochs", "batch_size", "learning_rate", "bfloat16")
 
 

@@ -21,6 +21,8 @@ class WCLSTMConfig(CRFConfig):
         attention_size: d_a of the self-attention strategy.
         dropout: On the embeddings and on the LSTM's output.
         word_dropout: How often training shows a word as one without a vector, as words added later are.
+        freeze_char_embeddings: Keep the character vectors fixed, so that those which a small corpus lacks stay
+            comparable to those which it has.
         freeze_word_embeddings: Keep the word vectors fixed, which makes a step's cost independent of their number.
     """
 
@@ -37,6 +39,7 @@ class WCLSTMConfig(CRFConfig):
     attention_size: int = 50
     dropout: float = 0.5
     word_dropout: float = 0.0
+    freeze_char_embeddings: bool = False
     freeze_word_embeddings: bool = False
 
     def __post_init__(self, **kwargs: Any) -> None:

@@ -117,6 +117,7 @@ class WCLSTMModel(WCLSTMPreTrainedModel):
         self.apply_freezing()
 
     def apply_freezing(self) -> None:
+        self.char_embeddings.requires_grad_(not self.config.freeze_char_embeddings)
         if self.words:
             self.words.embeddings.requires_grad_(not self.config.freeze_word_embeddings)
 

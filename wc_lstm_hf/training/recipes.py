@@ -8,7 +8,7 @@ from typing import Any
 class Recipe:
     """
     Args:
-        epochs: By default 20, down to 8 for a large corpus and up to 50 for a tiny one.
+        epochs: By default 15, down to 8 for a large corpus and up to 50 for a tiny one.
         batch_size: Sentences a step, over all processes. By default 32, or 16 for fewer than 2,000 sentences.
         encoder_share: The part of the learning rate that the layers below the head get.
         optimizer: "adamw" warms up and then falls linearly to 0. "sgd" follows the paper: the loss is summed over the
@@ -30,7 +30,7 @@ class Recipe:
 
     def sized_for(self, sentences: int, characters: int) -> "Recipe":
         batch_size = self.batch_size or (32 if sentences >= 2000 else 16)
-        by_text, by_steps = min(2.5e6 / characters, 20), min(500 * batch_size / sentences, 50)
+        by_text, by_steps = min(2e6 / characters, 15), min(500 * batch_size / sentences, 50)
         return replace(self, epochs=self.epochs or round(max(by_text, by_steps, 8)), batch_size=batch_size)
 
 

@@ -29,7 +29,10 @@ from .trainer import RecipeTrainer, training_arguments
 
 logger = logging.getLogger(__name__)
 
-CARD_FIELDS = ("strategy", "both_word_ends", "hidden_size", "dropout", "word_dropout", "freeze_word_embeddings")
+CARD_FIELDS = (
+    *("strategy", "both_word_ends", "hidden_size", "dropout", "word_dropout"),
+    *("freeze_char_embeddings", "freeze_word_embeddings"),
+)
 
 
 def types_in(examples: Sequence[Example]) -> list[str]:
