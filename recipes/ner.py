@@ -1,6 +1,6 @@
 """Build the bundled `ner`: the bundled start, trained on MSRA and on raw text that a BERT-fed teacher labels.
 
-python -m recipes.teacher_states open msra news reviews --data ../shared/data --states runs/states
+python -m recipes.teacher_states open msra reviews --data ../shared/data --states runs/states
 python -m recipes.ner --data ../shared/data --states runs/states --output runs/ner
 
 Each finished stage is kept in --output, so the command resumes.
@@ -16,6 +16,7 @@ from wc_lstm_hf.training.recipes import Recipe
 from wc_lstm_hf.training.train import train
 
 from .bundling import bundle
+from .chatter import with_chatter
 from .held_out import held_out_filter
 from .msra import msra_splits
 from .ner_teacher import train_teacher
@@ -41,11 +42,12 @@ def main(data, states, output):
     examples, dev, _ = msra_splits(data)
     silver = model_labelled(data, states, output / "model-labelled.jsonl")
     print(f"{len(silver):,} model-labelled texts, {sum(len(example.text) for example in silver):,} characters")
-    everything = [*silver, *examples]
+    chatter = with_chatter([*silver, *examples], 4000)
+    everything = [*silver, *examples, *chatter]
     save_with_own_vectors([example.text for example in everything], output / "start")
     for start, name, corpus, recipe in [
         ("start", "student", everything, STUDENT),
-        ("student", "ner", examples, FINISH),
+        ("student", "ner", [*examples, *silver[::8], *chatter[::3]], FINISH),
     ]:
         if not (output / name / "config.json").exists():
             scores = train(corpus, dev, output / name, recipe=recipe, start=output / start)

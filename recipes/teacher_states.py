@@ -1,6 +1,6 @@
 """Cache what BERT's eighth layer makes of each character of a text source, reduced to its principal components.
 
-python -m recipes.teacher_states open [msra news reviews] --data ../shared/data --states runs/states
+python -m recipes.teacher_states open [msra reviews] --data ../shared/data --states runs/states
 
 "open" comes first, as it fixes the components.
 """
@@ -27,7 +27,6 @@ LAYERS, DIMENSIONS, BATCH_SIZE = 8, 256, 24
 SOURCES = {
     "open": raw_text.open_text,
     "msra": lambda data: [piece.text for split in msra_pieces(data) for piece in split],
-    "news": raw_text.news,
     "reviews": raw_text.reviews,
 }
 
