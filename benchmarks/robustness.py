@@ -2,7 +2,8 @@
 
 python -m benchmarks.robustness
 
-Weibo counts its named entities only, with GPE as LOC. No system has seen UNER's or Weibo's labels.
+Weibo counts its named entities only, with GPE as LOC. No system has seen UNER's or Weibo's labels. The kinds
+of chatter in `recipes/chatter.py` follow from errors on Weibo dev.
 """
 
 import unicodedata

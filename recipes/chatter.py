@@ -7,8 +7,8 @@ from wc_lstm_hf.corpora.example import Example
 from wc_lstm_hf.models.schemes import Span
 
 SOUNDS = "哈哈哈哈呵嘿嘻啊呜嗯哦哇啦吼哼唉咩喵呀嗷"
-EMOTICONS = "哈哈 嘻嘻 呵呵 偷笑 泪 爱你 心 鼓掌 害羞 可怜 抓狂 赞 太阳 月亮 蛋糕 兔子 熊猫 奥特曼 晕 汗 酷 good"
-REMARKS = "好耶 我去 天哪 么么哒 宝宝 亲们 老子 妈呀 楼主 小编 求关注 转发 回复 沙发 拜拜 加油 给力 无语"
+EMOTICONS = "哈哈 嘻嘻 呵呵 偷笑 泪 爱你 心 鼓掌 害羞 可怜 抓狂 赞 月亮 蛋糕 兔子 熊猫 晕 汗 酷 good"
+REMARKS = "我去 天哪 么么哒 亲们 妈呀 楼主 小编 求关注 转发 回复 沙发 拜拜 加油 给力 无语"
 ENGLISH = "the a you is and to of my love good day new so what happy life style with this time thank best"
 
 
@@ -46,6 +46,9 @@ def with_chatter(examples, count):
     def chatter():
         return [mention(choose, names) if choose.random() < 0.2 else noise(choose) for _ in range(choose.randint(0, 2))]
 
+    def unstopped(example):
+        text = example.text.rstrip("。") if choose.random() < 0.5 else example.text
+        return Example(text, tuple(span for span in example.spans if span.end <= len(text)))
+
     short = [example for example in examples if len(example.text) <= 30]
-    bare = (Example(e.text.rstrip("。") if choose.random() < 0.5 else e.text, e.spans) for e in short)
-    return [joined([*chatter(), example, *chatter()]) for example in choose.sample(list(bare), count)]
+    return [joined([*chatter(), unstopped(example), *chatter()]) for example in choose.sample(short, count)]

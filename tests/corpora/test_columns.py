@@ -25,6 +25,10 @@ EXPECTED = [Example("李雷在沪", ((0, 2, "PER"), (3, 4, "LOC")))]
         "李 B-PER\n雷 L-PER\n在 O\n沪 U-LOC\n",
         "李0\tB-PER\n雷1\tI-PER\n在0\tO\n沪0\tB-LOC\n",
         "李雷 NR B-NP B-PER\n在 P B-PP O\n沪 NR B-NP B-LOC\n",
+        BIO.replace(" ", ", "),
+        BIO.replace("在", "\ufeff在"),
+        "id\tword\ttag\n1\t李雷\tB-PER\n2\t在\tO\n3\t沪\tB-LOC\n",
+        "s0 0 李雷 B-PER\ns0 1 在 O\ns0 2 沪 B-LOC\n",
         "1\t李雷\tB-PER\t-\tme\n2\t在\tO\t-\tme\n3\t沪\tB-LOC\t-\tme\n",
     ],
 )
@@ -65,6 +69,8 @@ def test_repairs_are_reported_or_refused(save, caplog, content, line):
     ("content", "message"),
     [
         (BIO + "京 X-LOC\n", r"file\.txt:5: expected a tag"),
+        (BIO + "京\u3000B-LOC\n", r"file\.txt:5.*separator"),
+        ((BIO * 2000).encode() + b"\xff O\n", r"file\.txt:8001 is not utf-8"),
         ("My corpus\n" + BIO, r"file\.txt:1.*title"),
         ("今天天气好\n明天也好\n", "not a corpus in a known format"),
         ("李 E-PER\n雷 B-PER\n在 O\n沪 M-LOC\n\n" * 10, "format must be wrong"),
@@ -76,6 +82,16 @@ def test_repairs_are_reported_or_refused(save, caplog, content, line):
 def test_errors(save, content, message):
     with pytest.raises(ValueError, match=message):
         read_corpus(save(content))
+
+
+@pytest.mark.parametrize("header", ["", "sentence_id,words,labels\n"])
+def test_a_new_sentence_id_starts_a_sentence(save, header):
+    rows = [f"{name},{line.replace(' ', ',')}\n" for name in ("doc-a", "doc-b") for line in BIO.splitlines()]
+    assert read_corpus(save(header + "".join(rows)), strict=True) == EXPECTED * 2
+
+
+def test_an_unquoted_comma_is_a_token(save):
+    assert read_corpus(save(BIO.replace(" ", ",") + ",,O\n"), strict=True)[0].text == "李雷在沪,"
 
 
 def test_tag_column(save):

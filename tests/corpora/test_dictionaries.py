@@ -21,11 +21,25 @@ CITIES = [("北京", "LOC", "force"), ("New York", "LOC", "force")]
         ("北京 30 ns\nNew York 20 ns\n", "d.txt", {"type": "LOC"}),
         ("code,city\n1,北京\n2,New York\n", "d.csv", {"type": "LOC", "column": "city"}),
         ("code,city\n1,北京\n2,New York\n", "d.csv", {"type": "LOC", "column": 2}),
+        ("id,术语,类型\n1,北京,LOC\n2,New York,LOC\n", "d.csv", {}),
+        ("北京\tLOC\n\ufeffNew York\tLOC\n", "d.txt", {}),
         ("1,北京\n2,New York\n", "d.csv", {"type": "LOC", "column": "2"}),
     ],
 )
 def test_layouts(save, content, name, options):
     assert read_dictionary(save(content, name), **options) == CITIES
+
+
+@pytest.mark.parametrize(
+    "words", [["小米 14", "荣耀手机"], ["小米 14", "小米 15"], ["维生素 c", "维生素 d"], ["小米 14 pro", "iPhone 15"]]
+)
+def test_a_plain_list_keeps_its_model_numbers(save, words):
+    assert [entry[0] for entry in read_dictionary(save("\n".join(words)), type="PRODUCT")] == words
+
+
+def test_entries_that_look_like_headings_or_quoting(save):
+    entries = read_dictionary(save('连衣裙\tCATEGORY\n"十四五"规划\tPOLICY\n'))
+    assert [entry[:2] for entry in entries] == [("连衣裙", "CATEGORY"), ('"十四五"规划', "POLICY")]
 
 
 def test_modes(save):
@@ -47,6 +61,7 @@ def test_modes(save):
         ("北京\tLOC\n\n北京\tORG\n", {}, r"file\.txt:3.*ORG.*LOC.*file\.txt:1"),
         ("code,city\n1,北京\n", {"type": "LOC"}, "column"),
         ("code,city\n1,北京\n", {"type": "LOC", "column": "town"}, "code, city"),
+        ("id,city,type\n1,北京,LOC\n", {}, "which column"),
         ("朝阳区,北京\n黄浦区,上海\n", {"type": "LOC"}, "column"),
     ],
 )

@@ -119,3 +119,35 @@ def test_datasets(tmp_path):
     assert read_corpus(tmp_path / "all" / "train") == read_corpus(tmp_path / "one.parquet") == EXPECTED
     with pytest.raises(ValueError, match=r"several splits.*train"):
         read_corpus(tmp_path / "all")
+
+
+def test_doccanos_slot_filling_export_counts_utf_16(save):
+    path = save([{"id": 1, "text": "😀马云在杭州", "cats": ["x"], "entities": [[2, 4, "PER"]]}])
+    assert read_corpus(path)[0].spans == ((1, 3, "PER"),)
+
+
+def test_metadata_does_not_hide_the_spans(save):
+    records = [{"text": "马云来了", "tags": ["news"], "label": spans} for spans in ([[0, 2, "PER"]], [])]
+    assert [example.spans for example in read_corpus(save(records))] == [((0, 2, "PER"),), ()]
+    with pytest.raises(ValueError, match=r"file\.txt:1: both"):
+        read_corpus(save([records[0] | {"entities": [[0, 1, "LOC"]]}]))
+
+
+def test_a_selected_space_is_trimmed(save):
+    path = save([{"text": "马云 在杭州", "label": [[0, 3, "PER"]]}])
+    assert read_corpus(path)[0].spans == ((0, 2, "PER"),)
+    with pytest.raises(ValueError, match="white space"):
+        read_corpus(path, strict=True)
+
+
+def test_json_min_gives_a_task_once(save, caplog):
+    regions = ([{"start": 0, "end": 2, "text": "长城", "labels": [label]}] for label in ("LOC", "ORG"))
+    records = [{"id": 7, "text": "长城", "annotation_id": n, "label": each} for n, each in enumerate(regions, 1)]
+    assert [example.spans for example in read_corpus(save(records))] == [((0, 2, "ORG"),)]
+    assert "disagree" in caplog.text
+
+
+def test_a_region_without_a_label_is_refused(save):
+    result = [{"value": {"start": 0, "end": 2, "taxonomy": [["LOC"]]}}]
+    with pytest.raises(ValueError, match=r"file\.txt:1.*no label"):
+        read_corpus(save([{"data": {"text": "长城"}, "annotations": [{"result": result}]}]))

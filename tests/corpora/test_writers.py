@@ -20,6 +20,7 @@ def examples(draw):
     stretch = st.tuples(st.text(characters, min_size=1, max_size=3), st.sampled_from([None, "?", *TYPES]))
     text, spans, regions = "", [], []
     for piece, label in draw(st.lists(stretch, min_size=1, max_size=6)):
+        piece = piece if label in (None, "?") else piece.strip() or "李"  # an entity has no white space at its edges
         start, text = len(text), text + piece
         if label == "?":
             regions.append((regions.pop()[0] if regions and regions[-1][1] == start else start, len(text)))

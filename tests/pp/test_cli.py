@@ -5,6 +5,7 @@ import pytest
 from click.testing import CliRunner
 
 from wc_lstm_hf.cli import main
+from wc_lstm_hf.corpora.writers import write_corpus
 
 DATA = "他 r O\n在 p B\n家 n I\n里 f E\n睡 v O\n\n# x O\n从 p B\n北京 n E\n来 v O\n\n被 p B\n吃 v O\n\n" * 4
 TEMPLATE = "# Unigram\nU01:%x[-1,0]/%x[0,1]\n\nU02:%x[0,0]\nB\n"
@@ -71,6 +72,7 @@ def test_a_column_model_refuses_raw_text(trained):
         ("他 O\n", TEMPLATE, "data:1: expected at least 3 columns"),
         ("word pos tag\n" + DATA, TEMPLATE, "data:1: the last column must be a tag"),
         ("他 r O\n", TEMPLATE, "holds no phrase"),
+        ("在 p I\n家 n I\n从 p B\n京 n I\n\n" * 3, TEMPLATE, "IOB1"),
         ("", TEMPLATE, "no sentences"),
         (DATA, "U01:%x[0,0]\nU02:%x[0]\n", "template:2: 'U02:%x[0]' is not a template"),
         (DATA, "U01:%x[0,0]\nB01:%x[0,0]\n", "template:2: 'B01:%x[0,0]': a B template cannot have macros"),
@@ -92,3 +94,21 @@ def test_cross_validation_of_a_treebank_and_of_its_columns_agree(conllu, tmp_pat
     table = run("cross-validate", tmp_path / "a.conllu", "--rules").splitlines()
     assert table[0] == "7 sentences, given as raw text"
     assert [line.split()[0] for line in table[2:]] == ["Test1", "Test2", "Test3", "Test4", "Test5", "Average"]
+
+
+def test_illegal_tags_are_reported_with_their_line(tmp_path, caplog):
+    train(tmp_path, DATA + "他 r O\n家 n I\n里 f E\n")
+    assert f"data:{DATA.count(chr(10)) + 2}: I-PP E-PP" in caplog.text
+
+
+def test_a_dataset_on_disk_trains_a_chunker_that_tags_two_columns(examples, tmp_path):
+    write_corpus(examples, tmp_path / "dataset", "dataset")
+    run("train", tmp_path / "dataset", "--output", tmp_path / "model")
+    (tmp_path / "words").write_text("他 r\n从 prep\n北京 ns\n学习 v\n。 punc\n", encoding="utf-8")
+    assert run("test", tmp_path / "words", "-m", tmp_path / "model").split()[2::3] == list("OBEOO")
+
+
+def test_there_must_be_phrases_to_learn_and_to_score(conllu, tmp_path):
+    (tmp_path / "a.conllu").write_text(conllu("好/ADJ/0/root"), encoding="utf-8")
+    assert "holds no phrase" in run("columns", tmp_path / "a.conllu", "--setting", "words", fails=True)
+    assert "no PP" in run("evaluate", tmp_path / "a.conllu", "--model", "ner", fails=True)

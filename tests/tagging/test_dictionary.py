@@ -101,3 +101,16 @@ def test_add_remove_merge_and_save_with_the_checkpoint(tmp_path):
 def test_bad_entries_are_refused(entries, message):
     with pytest.raises(ValueError, match=message):
         Dictionary(entries)
+
+
+def test_a_block_outlasts_a_hint_and_holds_in_every_reading(tagger):
+    blocking = Tagger(tagger.scorer, dictionary=[("杭州", "", "block"), ("杭州和", "PER", "hint")])
+    readings = [blocking(text) for text in ("王小明在杭州。", "王小明在杭州和上海工作。")]
+    readings += [reading["entities"] for reading in blocking.n_best("他在杭州大学读书", 50)]
+    assert not {"杭", "州", "杭州"} & {entity["word"] for entities in readings for entity in entities}
+
+
+def test_the_shapes_of_a_dictionary_in_python():
+    expected = [("阿莫西林", "DRUG", "force")]
+    assert list(Dictionary({"DRUG": ["阿莫西林"]})) == list(Dictionary([("阿莫西林", "DRUG")])) == expected
+    assert list(Dictionary(["长城"], mode="block")) == [("长城", "", "block")]

@@ -88,6 +88,13 @@ def test_the_command_fine_tunes_an_encoder_and_trains_a_student(toy_data, tmp_pa
     (labels,) = (tmp_path / "student-cache").glob("labels-*.json")
     assert len(json.loads(labels.read_text())) == len(set(texts[:40]))
     assert Tagger.from_pretrained(tmp_path / "student")(texts[0])
+    assert "| wc_lstm_hf start |" in (tmp_path / "student" / "README.md").read_text(encoding="utf-8")
     again = CliRunner().invoke(main, [*map(str, arguments), "--overwrite"], catch_exceptions=False)
     assert "Fine-tuning" in result.stderr
     assert "Fine-tuning" not in again.stderr
+
+
+def test_a_teacher_needs_its_tokenizer(lookup_teacher, tmp_path):
+    BertForTokenClassification.from_pretrained(lookup_teacher).save_pretrained(tmp_path)
+    with pytest.raises(OSError, match="tokenizer"):
+        Teacher(tmp_path)

@@ -155,3 +155,16 @@ def test_an_epoch_has_every_sentence_once(lengths, batch_size):
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 def test_training_on_cuda(splits, tmp_path):
     assert train(*splits, tmp_path, recipe=Recipe(epochs=8), device="cuda").f1 > 0.9
+
+
+def test_characters_that_the_start_lacks_are_learned(tmp_path):
+    marked = {"铱": True, "砜": True, "肟": False, "翀": False}
+    examples = [Example(f"他买了{c}。", (Span(3, 4, "X"),) * is_marked) for c, is_marked in marked.items()] * 8
+    assert train(examples, examples, tmp_path, recipe=Recipe(epochs=30)).f1 == 1
+    assert list(map(len, Tagger.from_pretrained(tmp_path, engine="torch")(["他买了铱。", "他买了肟。"]))) == [1, 0]
+
+
+def test_overwriting_drops_the_old_dictionary(splits, tmp_path):
+    (tmp_path / "dictionary.tsv").write_text("阿莫西林\tDRUG\n", encoding="utf-8")
+    train(*splits, tmp_path, recipe=Recipe(epochs=1), overwrite=True)
+    assert not Tagger.from_pretrained(tmp_path, engine="torch").dictionary

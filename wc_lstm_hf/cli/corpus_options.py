@@ -8,13 +8,13 @@ from typing import Any
 import click
 
 
-def _names(_context: click.Context, _option: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...]:
+def split_names(_context: click.Context, _option: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(name.strip() for value in values for name in re.split("[,，]", value) if name.strip())
 
 
 def _label_map(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
     mapping: dict[str, str] = {}
-    for pair in _names(context, option, values):
+    for pair in split_names(context, option, values):
         old, _, new = (part.strip() for part in pair.partition("="))
         if not (old and new):
             raise click.BadParameter(f"expected OLD=NEW, as in NR=PER,NS=LOC, but found {pair!r}")
@@ -41,14 +41,14 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "skip_bad_spans": {"is_flag": True, "help": "Leave out spans that miss their text or cross each other."},
     "unlabelled_types": {
         "multiple": True,
-        "callback": _names,
+        "callback": split_names,
         "metavar": "TYPE,...",
         "help": "Types that may occur in the corpus without being marked.",
     },
     "tag_column": {"type": click.IntRange(min=2), "help": "The column with the tags, if a file has several."},
     "offsets": {
         "type": click.Choice(["utf-16", "code-points"]),
-        "help": "What the offsets count in a file with doccano's layout.",
+        "help": "What offsets count where a file does not quote its spans, as doccano's does not.",
     },
 }
 

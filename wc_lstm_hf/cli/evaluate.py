@@ -9,7 +9,7 @@ import click
 
 from ..training.evaluation import evaluate_tagger
 from ..training.scores import Scores
-from .corpus_options import corpus_options
+from .corpus_options import corpus_options, split_names
 from .tagger_options import tagger_options
 
 CORPUS = click.Path(exists=True, path_type=Path)
@@ -36,12 +36,18 @@ def score_table(scores: Scores) -> str:
 @click.argument("file", type=CORPUS)
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, with scores from 0 to 1.")
 @click.option("--train", type=CORPUS, help="The training corpus. Adds recall on the entities that it lacks.")
-@click.option("--types", metavar="A,B,...", default="", help="Score only these types.")
+@click.option("--types", metavar="A,B,...", multiple=True, callback=split_names, help="Score only these types.")
 @click.option("--html", type=click.Path(dir_okay=False, path_type=Path), help="Write a page of the errors here.")
 @corpus_options
 @tagger_options
 def evaluate(
-    file: Path, as_json: bool, train: Path | None, types: str, html: Path | None, reading: dict[str, Any], tagger: Any
+    file: Path,
+    as_json: bool,
+    train: Path | None,
+    types: tuple[str, ...],
+    html: Path | None,
+    reading: dict[str, Any],
+    tagger: Any,
 ) -> None:
     """Score a model on the labelled corpus FILE: strict span precision, recall and F1."""
     from ..corpora.loading import read_corpus
@@ -49,9 +55,11 @@ def evaluate(
 
     if html and html.exists() and any(html.samefile(corpus) for corpus in (file, train) if corpus):
         raise click.UsageError(f"--html would overwrite the corpus {html}.")
+    if html and not html.parent.is_dir():
+        raise click.UsageError(f"--html: there is no folder {html.parent}.")
     gold = list(read_corpus(file, **reading))
     seen = read_corpus(train, **reading) if train else None
-    result = evaluate_tagger(tagger, gold, seen, types=[name.strip() for name in types.split(",") if name.strip()])
+    result = evaluate_tagger(tagger, gold, seen, types=list(types))
     scores = result.scores
     if as_json:
         unshared = {"only_in_gold": result.only_in_gold, "only_in_model": result.only_in_model}

@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+CORPUS = click.Path(exists=True, path_type=Path)
 METRICS = ("precision", "recall", "f1")
 POSITIVE = click.FloatRange(min=0, min_open=True)
 
@@ -19,14 +20,14 @@ setting_option = click.option(
     "--setting",
     type=click.Choice(["text", "words", "marked", "columns"]),
     help="What the chunker is given: raw text; a treebank's words and parts of speech; those with the right "
-    "boundaries marked, as in the paper; or a CRF++ file's columns.  [default: text for treebanks and JSON, "
-    "otherwise columns]",
+    "boundaries marked, as in the paper; or a CRF++ file's columns.  [default: text for treebanks, JSON and "
+    "datasets, otherwise columns]",
 )
 
 
 def learning_options(command: Callable[..., None]) -> Callable[..., None]:
     options = [
-        click.argument("files", nargs=-1, required=True, type=FILE),
+        click.argument("files", nargs=-1, required=True, type=CORPUS),
         setting_option,
         click.option("--template", help="A CRF++ template file, or paper or context.  [default: by the setting]"),
         click.option("--transitions/--no-transitions", default=None, help="Add or drop the B template."),
@@ -58,7 +59,7 @@ def pp() -> None:
 @pp.command()
 @learning_options
 @click.option("--output", required=True, type=click.Path(file_okay=False, path_type=Path), help="An empty folder.")
-@click.option("--dev", type=FILE, help="Score the chunker on this file, for its card.")
+@click.option("--dev", type=CORPUS, help="Score the chunker on this file, for its card.")
 def train(
     files: tuple[Path, ...],
     output: Path,
@@ -138,14 +139,17 @@ def cross_validate(
 @click.option("-n", "--nbest", default=0, type=click.IntRange(0, 1000), help="Print this many readings of a sentence.")
 @encoding_option
 def test(files: tuple[str, ...], model: str, verbose: int, nbest: int, encoding: str) -> None:
-    """Add a column of predicted tags to the CRF++ column FILES, like crf_test."""
+    """Add a column of predicted tags to the CRF++ column FILES, like crf_test.
+
+    For a chunker that was trained on text or words, two columns will do: the word and its part of speech.
+    """
     from ..corpora.crfpp import read_columns
     from ..models.pp_linear import LinearChunker
     from ..tagging.checkpoints import locate
     from ..tagging.pp_crf_test import crf_test
 
     chunker = LinearChunker.load(locate(model))
-    width = chunker.featurizer.templates.width
+    width = 2 if chunker.featurizer.setting in ("text", "words") else chunker.featurizer.templates.width
     sentences = (columns for file in files for _, columns in read_columns(file, width, encoding))
     for block in crf_test(chunker, sentences, verbose, nbest):
         click.echo(block, nl=False)
@@ -169,7 +173,7 @@ def evaluate(treebank: Path, model: str, nested: bool, encoding: str, as_json: b
 
 
 @pp.command()
-@click.argument("file", type=FILE)
+@click.argument("file", type=CORPUS)
 @click.option("--setting", type=click.Choice(["text", "words", "marked"]), default="text", help="As for `pp train`.")
 @encoding_option
 def columns(file: Path, setting: str, encoding: str) -> None:

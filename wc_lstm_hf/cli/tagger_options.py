@@ -17,6 +17,7 @@ OPTIONS = [
     ),
     click.option("--dictionary-type", metavar="TYPE", help="The type of all words in a dictionary that gives none."),
     click.option("--dictionary-column", metavar="NAME|N", help="The dictionary's column with the words."),
+    click.option("--dictionary-encoding", metavar="NAME", help="If it differs from --encoding."),
     click.option(
         "--dictionary-mode",
         type=click.Choice(["force", "hint", "block"]),
@@ -46,7 +47,9 @@ def tagger_options(command: Callable[..., Any]) -> Callable[..., Any]:
         from ..tagging.tagger import Tagger
 
         reading = {name: kwargs.pop(f"dictionary_{name}") for name in ("type", "column", "mode")}
-        encoding = click.get_current_context().params.get("encoding", "utf-8")
+        encoding = kwargs.pop("dictionary_encoding") or click.get_current_context().params["encoding"]
+        if len(dictionaries) > 1 and (reading["column"] or "").isdecimal():
+            raise click.UsageError("--dictionary-column applies to every dictionary. With several, give its heading.")
         dictionary = Dictionary()
         for path in dictionaries:
             dictionary.update(path, encoding=encoding, **reading)

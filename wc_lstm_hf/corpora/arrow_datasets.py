@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from datasets import ClassLabel, Dataset, Features, List, Value
+from pyarrow import parquet
 
 from .drafts import UNLABELLED
 from .example import Example
@@ -14,7 +15,10 @@ from .example import Example
 def open_dataset(path: Path) -> Dataset:
     """A Parquet file, or a folder written by `save_to_disk`."""
     if path.is_file():
-        return Dataset.from_parquet(str(path))
+        try:
+            return Dataset(parquet.read_table(path))
+        except (ValueError, OSError) as error:
+            raise ValueError(f"{path}: not a complete Parquet file ({error})") from error
     if (index := path / "dataset_dict.json").exists():
         splits = [path / name for name in json.loads(index.read_bytes())["splits"]]
         if len(splits) != 1:

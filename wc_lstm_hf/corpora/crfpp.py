@@ -8,6 +8,8 @@ from typing import NamedTuple
 from ..models.pp_columns import PHRASE
 from ..models.pp_templates import Columns, Templates, parse_template
 from ..models.schemes import OUTSIDE, Span, spans_to_tags, tags_to_spans
+from .problems import Problems
+from .tagged_tokens import Sentence, report_illegal_sequences
 from .text_files import FilePath, file_name, numbered_lines
 
 CELL = re.compile(r"[^ \t]+")  # str.split would also drop a word that is a full-width space
@@ -63,7 +65,7 @@ def read_columns(path: FilePath, min_width: int, encoding: str = "utf-8") -> Ite
 
 def read_tables(path: FilePath, min_width: int = 1, encoding: str = "utf-8") -> list[Table]:
     """Training data: at least `min_width` columns, then the tag. A tag without a type, such as B, is a PP's."""
-    tables = []
+    tables, sentences = [], []
     for first_line, (*columns, tags) in read_columns(path, min_width + 1, encoding):
         typed = []
         for number, tag in enumerate(tags, first_line):
@@ -74,15 +76,22 @@ def read_tables(path: FilePath, min_width: int = 1, encoding: str = "utf-8") -> 
                 )
             typed.append(f"{match[1].upper()}-{match[2] or PHRASE}" if match[1] else OUTSIDE)
         tables.append(Table(columns, tags_to_spans(typed), tags))
+        sentences.append(Sentence(file_name(path), range(first_line, first_line + len(tags)), [], typed))
     if not tables:
         raise ValueError(f"{file_name(path)}: no sentences")
+    problems = Problems()
+    if report_illegal_sequences(sentences, [table.spans for table in tables], problems, usual="bieo") == "iob1":
+        raise ValueError(f"{file_name(path)}: phrases start with I, as in IOB1. Start each with B")
+    problems.report()
     return tables
 
 
 def format_table(table: Table, width: int) -> str:
     """The first `width` columns, and the paper's tags."""
     tags = spans_to_tags(table.spans, len(table.columns[0]), "bieo")
-    return format_columns([*table.columns[:width], [tag.removesuffix(f"-{PHRASE}") for tag in tags]])
+    # A plain space would start another cell.
+    columns = ([cell.replace(" ", "\u00a0") for cell in column] for column in table.columns[:width])
+    return format_columns([*columns, [tag.removesuffix(f"-{PHRASE}") for tag in tags]])
 
 
 def format_columns(columns: Columns) -> str:

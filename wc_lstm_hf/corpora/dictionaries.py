@@ -15,7 +15,21 @@ logger = logging.getLogger(__name__)
 
 MODES = ("force", "hint", "block")
 HEADINGS = {
-    "word": {"word", "words", "term", "name", "entity", "text", "词", "词语", "词条", "名称", "实体"},
+    "word": {
+        "word",
+        "words",
+        "term",
+        "name",
+        "entity",
+        "text",
+        "keyword",
+        "术语",
+        "词",
+        "词语",
+        "词条",
+        "名称",
+        "实体",
+    },
     "type": {"type", "label", "tag", "category", "entity_type", "entity_group", "类型", "类别", "标签"},
     "mode": {"mode", "模式"},
 }
@@ -42,7 +56,10 @@ def read_dictionary(
     """
     if mode not in MODES:
         raise ValueError(f"the mode must be force, hint or block, not {mode!r}")
-    is_json = str(path).lower().removesuffix(".gz").endswith(".json")
+    suffix = Path(str(path).lower().removesuffix(".gz")).suffix
+    if suffix == ".jsonl":
+        raise ValueError(f'{path}: a dictionary is TSV, CSV or one JSON object such as {{"word": "TYPE"}}')
+    is_json = suffix == ".json"
     untyped = bool(type) or mode == "block"
     rows = _json_rows(path, encoding) if is_json else _table_rows(path, encoding, column, untyped)
     unit = " entry " if is_json else ":"
@@ -119,7 +136,7 @@ def _table_rows(path: FilePath, encoding: str, column: str | int | None, untyped
     lines = entry_lines(path, encoding)
     separator = _separator(path, [line for _, line in lines[:1000]], is_table=column is not None or not untyped)
     if separator is None and column is None:
-        words = listed_words([line for _, line in lines])
+        words = listed_words([line for _, line in lines], str(path))
         skip = int(bool(words) and words[0].lower() in ("word", "words", "term", "name"))
         yield from islice(((line[0], word, "", "") for line, word in zip(lines, words, strict=True)), skip, None)
         return
@@ -127,8 +144,7 @@ def _table_rows(path: FilePath, encoding: str, column: str | int | None, untyped
     def rows() -> Iterator[tuple[int, list[str]]]:
         for number, line in lines:
             try:
-                quoted = '"' in line and csv.reader([line], delimiter=separator or "\t", skipinitialspace=True)
-                cells = [cell.strip() for cell in (next(quoted) if quoted else line.split(separator or "\t"))]
+                cells = [cell.strip() for cell in _cells(line, separator or "\t")]
             except csv.Error as error:
                 raise ValueError(f"{path}:{number}: {error}") from error
             if any(cells):
@@ -146,6 +162,12 @@ def _table_rows(path: FilePath, encoding: str, column: str | int | None, untyped
         if cells[type_at][-1:].isdigit() and COUNT.fullmatch(cells[type_at]) and type_at != named_type_at:
             raise ValueError(f"{path}:{number}: {cells[type_at]} is a count, not a type. {GIVE_A_TYPE}")
         yield number, cells[word_at], cells[type_at], cells[mode_at]
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    if '"' not in line or re.match(rf'"[^"]*"[^\s"{separator}]', line):  # the quotes of "十四五"规划 are the word's
+        return line.split(separator)
+    return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
 
 
 def _separator(path: FilePath, sample: list[str], is_table: bool) -> str | None:
@@ -167,9 +189,11 @@ def _header(
     for index, (number, cells) in enumerate(top[:5]):
         names = [cell.lower() for cell in cells]
         below = top[index + 1][1] if index + 1 < len(top) else []
+        names_column = isinstance(column, str) and not column.isdecimal() and column.lower() in names
+        is_entry = not cells[0].isascii() and cells[-1].isupper()  # of a type such as CATEGORY
         if (
-            (isinstance(column, str) and not column.isdecimal() and column.lower() in names)
-            or HEADINGS["type"].intersection(names[1:])
+            names_column
+            or (HEADINGS["type"].intersection(names[1:]) and not is_entry)
             or (HEADINGS["word"].intersection(names) and (untyped or HEADINGS["type"].intersection(names)))
             or any(
                 name and not COUNT.fullmatch(name) and COUNT.fullmatch(cell) and untyped
@@ -178,6 +202,8 @@ def _header(
         ):
             if index:
                 logger.warning(f"{path}: skipped the title above the headings in line {number}")
+            if not (names_column or HEADINGS["word"].intersection(names)):
+                logger.warning(f"{path}:{number}: read as headings, not as an entry: {', '.join(cells)}")
             return index + 1, names
         if sum(map(bool, cells)) > 1:
             break
@@ -200,9 +226,11 @@ def _columns(
         else:
             choices = ", ".join([*header, f"a number from 1 to {width}"])
             raise ValueError(f"{path} has no column {column!r}. Choose from: {choices}")
-        return (word_at, -1, -1) if untyped else (word_at, type_at, mode_at)
+        return word_at, -1 if untyped else type_at, mode_at
     if word_at >= 0 and (type_at >= 0 or untyped):
         return word_at, type_at, mode_at
+    if type_at >= 0 and len(header) > 2 + (mode_at >= 0):
+        raise ValueError(f"{path}: no heading says which column holds the words. {CHOOSE_A_COLUMN}")
     if sample and all(COUNT.fullmatch(cells[0]) for cells in sample) and untyped:
         raise ValueError(f"{path}: the first column holds numbers. {CHOOSE_A_COLUMN}")
     if untyped and all(COUNT.fullmatch(cells[1]) for cells in sample if cells[1:] and cells[1]):

@@ -1,7 +1,7 @@
 """From annotations as a file states them to an Example: offsets checked, types renamed, overlaps resolved."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from ..models.schemes import OUTSIDE, Span
@@ -28,10 +28,20 @@ def finish(draft: Draft, label_map: Mapping[str, str], nested: str, problems: Pr
     located = locate(draft.text, draft.marks, draft.units, draft.place, problems)
     renamed = {Span(start, end, label_map.get(label, label)) for start, end, label in located}
     entities = [span for span in renamed if span.label not in (OUTSIDE, UNLABELLED)]
-    spans = _flatten(entities, draft, nested, problems)
+    spans = _flatten(set(_trimmed(entities, draft, problems)), draft, nested, problems)
     regions = [span for span in renamed if span.label == UNLABELLED]
     types = {label_map.get(name, name) for name in draft.unlabelled_types} - {OUTSIDE, UNLABELLED}
     return Example(draft.text, spans, _uncovered(regions, spans, len(draft.text)), tuple(sorted(types)))
+
+
+def _trimmed(spans: Iterable[Span], draft: Draft, problems: Problems) -> Iterator[Span]:
+    """A mouse easily selects a space too, and no model here lets an entity start or end with one."""
+    for start, end, label in sorted(spans):
+        word = draft.text[start:end]
+        if word != word.strip():
+            problems.repair("spans with white space at an edge", "trimmed", f"{draft.place}: {label} {word[:40]!r}")
+        if word.strip():
+            yield Span(end - len(word.lstrip()), start + len(word.rstrip()), label)
 
 
 def _flatten(spans: Iterable[Span], draft: Draft, nested: str, problems: Problems) -> tuple[Span, ...]:

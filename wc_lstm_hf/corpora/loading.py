@@ -52,7 +52,7 @@ def read_corpus(
         label_map: new names for types. "O" drops a type, and "?" makes its spans unlabelled regions.
         unlabelled_types: types that may occur in any text without being marked.
         tag_column: the column with the tags, from 1, if a column file has several.
-        offsets: what the offsets of a file in doccano's layout count, "utf-16" or "code-points".
+        offsets: what offsets count where a file does not quote its spans, "utf-16" or "code-points".
     """
     if nested not in ("outermost", "innermost"):
         raise ValueError(f"nested must be 'outermost' or 'innermost', not {nested!r}")
@@ -72,7 +72,8 @@ def read_corpus(
     if not examples:
         raise ValueError(f"{name} holds no annotated text")
     _warn_about_types(name, types, label_map or {})
-    if extra := {unlabelled_types} if isinstance(unlabelled_types, str) else set(unlabelled_types):
+    unmarked = [unlabelled_types] if isinstance(unlabelled_types, str) else unlabelled_types
+    if extra := {(label_map or {}).get(name, name) for name in unmarked}:
         return [replace(each, unlabelled_types=tuple(sorted({*each.unlabelled_types, *extra}))) for each in examples]
     return examples
 

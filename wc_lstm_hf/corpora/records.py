@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from .drafts import UNLABELLED, Draft
-from .label_studio import is_task, read_task
+from .label_studio import gather_tasks, is_task, read_task
 from .offsets import ANY_UNIT, DOUBLE_WIDTH, Mark, measure
 from .problems import Problems
 from .tagged_tokens import Sentence, normal_tag, read_sentences
@@ -41,9 +41,9 @@ def parse_json(content: str, name: str) -> Iterator[tuple[int, Any]]:
 
 def read_records(records: Iterable[tuple[int, Any]], name: str, offsets: str | None, problems: Problems) -> list[Draft]:
     items: list[Draft | Sentence] = []
-    for line, record in records:
+    for line, record in gather_tasks(records):
         try:
-            if item := _read_record(record, name, line, problems):
+            if item := _read_record(record, name, line, offsets, problems):
                 items.append(item)
         except (KeyError, TypeError, AttributeError, ValueError) as error:
             fault = f"a span or annotation has no {error}" if isinstance(error, KeyError) else str(error)
@@ -54,7 +54,7 @@ def read_records(records: Iterable[tuple[int, Any]], name: str, offsets: str | N
     return [draft._replace(units=(unit,)) if draft.units in (DOCCANO, DOCCANO_EXPORT) else draft for draft in drafts]
 
 
-def _read_record(record: Any, name: str, line: int, problems: Problems) -> Draft | Sentence | None:
+def _read_record(record: Any, name: str, line: int, offsets: str | None, problems: Problems) -> Draft | Sentence | None:
     place = f"{name}:{line}"
     if not isinstance(record, dict):
         raise ValueError(f"expected an object with a text and its spans, but found {str(record)[:80]}")
@@ -65,10 +65,9 @@ def _read_record(record: Any, name: str, line: int, problems: Problems) -> Draft
     types = record.get("unlabelled_types", [])
     if not (isinstance(types, list) and all(isinstance(each, str) for each in types)):
         raise ValueError('"unlabelled_types" must be a list of type names')
-    # Beside its tags, a dataset such as WikiANN has "spans" that only repeat them in words.
-    present = [key for key in (LABEL_KEYS if text is not None else TAG_KEYS) if key in record]
-    key = next((key for key in present if record[key]), present[0] if present else None)
     tokens = record.get("tokens", text)
+    # Beside its tags, a dataset such as WikiANN has "spans" that only repeat them in words.
+    key = _label_key({key: record[key] for key in (TAG_KEYS if text is None else LABEL_KEYS) if key in record}, tokens)
     if key is None or tokens is None:
         raise ValueError(
             f'expected "text" with "spans", "entities" or "label", or else "tokens" with "ner_tags", '
@@ -77,7 +76,7 @@ def _read_record(record: Any, name: str, line: int, problems: Problems) -> Draft
     labels = record[key]
     if not isinstance(labels, list | dict):
         raise ValueError(f'"{key}" must hold spans or tags, but is {str(labels)[:80]!r}')
-    if text is None or isinstance(text, list) or (isinstance(labels, list) and labels and _are_tags(labels)):
+    if text is None or isinstance(text, list) or (labels and _are_tags(labels)):
         if not tokens and not labels:
             return Draft(place, "", [])
         return _read_tagged(tokens, labels, name, line)._replace(
@@ -87,21 +86,37 @@ def _read_record(record: Any, name: str, line: int, problems: Problems) -> Draft
         raise ValueError(f"the text must be a string, but is {str(text)[:80]}")
 
     marks = _cluener_marks(labels) if isinstance(labels, dict) else [_mark(span) for span in labels]
-    units: tuple[str, ...] = ("code-points",)
+    units: tuple[str, ...] = (offsets or "code-points",)
     if marks and all(mark.quote is not None for mark in marks):
         units = ANY_UNIT
-    elif marks and ("start_offset" in labels[0] or (key in ("label", "labels") and isinstance(labels[0], list))):
+    elif marks and _is_doccano(record, key):
         units = DOCCANO_EXPORT if "id" in record else DOCCANO
     marks += [_mark(region, UNLABELLED) for region in record.get("unlabelled", [])]
     return Draft(place, text, marks, types, units)
+
+
+def _label_key(fields: dict[str, Any], tokens: Any) -> str | None:
+    """Spans, or else a tag for each token, or else an empty field. Other strings, such as topics, are metadata."""
+    spans = [key for key, value in fields.items() if value and isinstance(value, list | dict) and not _are_tags(value)]
+    if len(spans) > 1 and fields[spans[0]] != fields[spans[1]]:
+        raise ValueError(f'both "{spans[0]}" and "{spans[1]}" hold spans. Keep one')
+    lists = {key: len(value) for key, value in fields.items() if isinstance(value, list)}
+    tags = [key for key, length in lists.items() if isinstance(tokens, str | list) and length == len(tokens)]
+    empty = [key for key in lists if key in ("spans", "entities", "label") and not lists[key]]
+    return next(iter([*spans, *tags, *empty, *filter(fields.get, fields), *fields]), None)
+
+
+def _is_doccano(record: dict[str, Any], key: str) -> bool:
+    first = record[key][0]
+    return "start_offset" in first or (isinstance(first, list) and (key in ("label", "labels") or "cats" in record))
 
 
 def _first(record: dict[str, Any], keys: Iterable[str]) -> Any:
     return next((record[key] for key in keys if record.get(key) is not None), None)
 
 
-def _are_tags(labels: list[Any]) -> bool:
-    return all(isinstance(label, str | int) for label in labels)
+def _are_tags(labels: Any) -> bool:
+    return isinstance(labels, list) and all(isinstance(label, str | int) for label in labels)
 
 
 def _read_tagged(tokens: Any, written: Any, name: str, line: int) -> Sentence:

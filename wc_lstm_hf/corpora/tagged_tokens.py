@@ -46,7 +46,7 @@ def normal_tag(tag: str) -> str | None:
 def read_sentences(sentences: Sequence[Sentence], problems: Problems) -> Iterator[Draft]:
     """Takes a whole file, because its scheme and its kind of token show only there."""
     spans = [tags_to_spans(OUTSIDE if tag == UNLABELLED else tag for tag in each.tags) for each in sentences]
-    _report_illegal_sequences(sentences, spans, problems)
+    report_illegal_sequences(sentences, spans, problems)
     if _have_positions(sentences):
         sentences = [each._replace(tokens=[_split_position(token)[0] for token in each.tokens]) for each in sentences]
     lengths = Counter(len(token) for sentence in sentences for token in sentence.tokens)
@@ -76,8 +76,10 @@ def _unlabelled_runs(tags: list[str]) -> Iterator[Span]:
             start = end
 
 
-def _report_illegal_sequences(sentences: Sequence[Sentence], spans: list[list[Span]], problems: Problems) -> None:
-    """Take the scheme that explains the most spans, and report those that it would spell differently."""
+def report_illegal_sequences(
+    sentences: Sequence[Sentence], spans: Sequence[Sequence[Span]], problems: Problems, usual: str = "bio"
+) -> str:
+    """Return the scheme that explains the most spans, and report those that it would spell differently."""
     spellings = [
         (sentence, span, "".join(tag[0] for tag in sentence.tags[span.start : span.end]), touching)
         for sentence, own in zip(sentences, spans, strict=True)
@@ -87,7 +89,8 @@ def _report_illegal_sequences(sentences: Sequence[Sentence], spans: list[list[Sp
 
     def misfits(scheme: str) -> int:
         count = sum(n for shape, n in shapes.items() if not _is_legal(*shape, scheme))
-        return count * (10 if scheme in ("iob1", "bieo") else 1)  # these two would excuse the commonest mistakes
+        is_lax = scheme in ("iob1", "bieo") and scheme != usual  # these two would excuse the commonest mistakes
+        return count * (10 if is_lax else 1)
 
     is_bmes = any("M" in prefixes for prefixes, _ in shapes)
     scheme = min(("bioes", "bio") if is_bmes else ("bio", "bioes", "iob1", "bieo"), key=misfits)
@@ -104,6 +107,7 @@ def _report_illegal_sequences(sentences: Sequence[Sentence], spans: list[list[Sp
         )
     for place in places:
         problems.repair("illegal tag sequences", "repaired as conlleval reads them", place)
+    return scheme
 
 
 def touches_same_type(spans: Sequence[Span]) -> list[bool]:

@@ -2,11 +2,13 @@
 
 import gzip
 import io
+import re
 import sys
 import zlib
 from collections.abc import Generator, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from os import PathLike
+from pathlib import Path
 from typing import IO, Any
 
 FilePath = str | PathLike[str]
@@ -45,10 +47,21 @@ def open_text(path: FilePath, encoding: str = "utf-8", newline: str | None = Non
             if isinstance(error, UnicodeEncodeError):  # raised by the caller's own output
                 raise
             raise ValueError(
-                f"{file_name(path)} is not {encoding} text. Name its encoding, as in --encoding gb18030 or utf-16"
+                f"{_place_of_bad_bytes(path, codec)} is not {encoding} text. "
+                "Correct it, or name the file's encoding, as in --encoding gb18030 or utf-16"
             ) from error
         finally:
             text.detach()
+
+
+def _place_of_bad_bytes(path: FilePath, codec: str) -> str:
+    """The decoder reads ahead, so finding the line takes a second pass, which a pipe does not allow."""
+    if str(path) != "-" and Path(path).is_file():
+        with open_bytes(path) as stream, suppress(UnicodeError):
+            for number, line in enumerate(io.TextIOWrapper(stream, codec, "surrogateescape"), 1):
+                if re.search("[\udc80-\udcff]", line):
+                    return f"{path}:{number}"
+    return file_name(path)
 
 
 def numbered_lines(path: FilePath, encoding: str = "utf-8") -> Generator[tuple[int, str], None, None]:

@@ -30,6 +30,10 @@ def _checksum(text: str) -> str:
     return f"{zlib.crc32(text.encode()):08x}"
 
 
+def _extended(characters: str, more: Iterable[str]) -> str:
+    return characters + "".join(sorted(set(more) - {*characters, NEVER_KNOWN, *map(chr, range(0xD800, 0xE000))}))
+
+
 @kernel
 def _fill_slots(matches: np.ndarray, length: int, slots: int) -> np.ndarray:
     """[2, length, slots]: the words that end, and that start, at each character, shortest first."""
@@ -70,8 +74,7 @@ class Vocabulary:
         if slots < 2:
             raise ValueError(f"The shortest and the longest word need a slot each; got slots={slots}.")
         folding = folding or standard_folding()
-        seen = set(folding("".join(texts))) - {" ", NEVER_KNOWN, *map(chr, range(0xD800, 0xE000))}
-        characters = " " + "".join(sorted(seen))
+        characters = _extended(" ", folding("".join(texts)))
         pairs: dict[str, int] = {}
         for index, word in enumerate(folding.fold_all(list(words))):
             if len(word) > 1:
@@ -86,6 +89,11 @@ class Vocabulary:
             raise TypeError("Expected a list of words, got one string.")
         added = {word: UNKNOWN_ROW for word in self.folding.fold_all(list(words)) if len(word) > 1}
         return replace(self, lexicon=Lexicon.from_pairs((added | self.lexicon.pairs()).items(), self.lexicon.size))
+
+    def with_characters(self, folded: Iterable[str]) -> "Vocabulary":
+        """New characters take rows after the others, so this is another model's vocabulary."""
+        characters = _extended(self.characters, folded)
+        return replace(self, characters=characters, identity=_checksum(self.identity + characters))
 
     def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
         return Vocabulary, (self.characters, self.folding, self.lexicon, self.slots, self.identity)

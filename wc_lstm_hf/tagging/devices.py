@@ -6,7 +6,9 @@ from llvmlite.binding import get_host_cpu_features
 
 def checked_device(name: str) -> torch.device:
     kind, _, index = name.partition(":")
-    if name != "cpu" and not (kind == "cuda" and int(index or 0) < torch.cuda.device_count()):
+    if name != "cpu" and not (
+        kind == "cuda" and (index or "0").isdecimal() and int(index or 0) < torch.cuda.device_count()
+    ):
         raise ValueError(
             f"The device {name!r} is not available: torch sees the cpu and {torch.cuda.device_count()} GPUs."
         )

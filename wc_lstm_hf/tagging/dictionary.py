@@ -6,14 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..corpora.dictionaries import read_dictionary, write_dictionary
+from ..corpora.dictionaries import MODES, read_dictionary, write_dictionary
 from ..corpora.text_files import FilePath
 from ..models.folding import standard_folding, to_codes
 from ..models.kernels import kernel
 from ..models.lexicon import Lexicon, check_lengths
 from ..models.vocabulary import bounds_of
 
-MODES = ("force", "hint", "block")
 DICTIONARY_FILE = "dictionary.tsv"
 
 
@@ -60,12 +59,12 @@ class Dictionary:
 
     def update(
         self,
-        source: "FilePath | Dictionary | Mapping[str, str] | Iterable[tuple[str, str, str]]",
+        source: "FilePath | Dictionary | Mapping[str, str | list[str]] | Iterable[tuple[str, ...]]",
         *,
         mode: str = "force",
         **reading: Any,
     ) -> None:
-        """Merge in a file, another dictionary, a mapping of word to type, or (word, type, mode) entries.
+        """Merge in a file, another dictionary, {word: type}, {type: [words]}, or (word, type[, mode]) entries.
 
         They replace earlier entries for the same words. `reading` is `type`, `column` and `encoding`, for a file.
         """
@@ -74,17 +73,20 @@ class Dictionary:
         elif reading:
             raise TypeError(f"{', '.join(reading)} only applies to a dictionary file.")
         elif isinstance(source, Mapping):
-            entries = [(word, kind, mode) for word, kind in source.items()]
+            pairs = ([(w, key) for w in v] if isinstance(v, list) else [(key, v)] for key, v in source.items())
+            entries = [(word, kind, mode) for group in pairs for word, kind in group]
         else:
-            entries = list(source)
+            rows = ((entry, "") if isinstance(entry, str) else entry for entry in source)
+            entries = [(word, kind, own_mode[0] if own_mode else mode) for word, kind, *own_mode in rows]
         rules = {pair: _checked_rule(*pair) for pair in {entry[1:] for entry in entries}}
         words = [word.strip() for word, _, _ in entries]
+        origin = source if isinstance(source, str | os.PathLike) else "The dictionary"
         added: dict[str, tuple[str, Rule]] = {}
         for folded, word, entry in zip(self._folding.fold_all(words), words, entries, strict=True):
             other, rule = added.setdefault(folded, (word, rules[entry[1:]]))
             if rule != rules[entry[1:]]:
                 raise ValueError(
-                    f"The dictionary gives {other!r} as {' '.join(rule)} and {word!r} as {' '.join(entry[1:])}. "
+                    f"{origin} gives {other!r} as {' '.join(rule)} and {word!r} as {' '.join(entry[1:])}. "
                     "They match the same text, since width and case are ignored: keep one."
                 )
         if "" in added:
@@ -124,11 +126,20 @@ class Dictionary:
         return self._compiled
 
     def match(self, texts: Sequence[str]) -> tuple[np.ndarray, list[Rule]]:
-        """[matches, 3]: start and end in the concatenated texts, and a number in the list of rules. None overlap."""
+        """[matches, 3]: start and end in the concatenated texts, and a number in the list of rules."""
         lexicon, rules = self.compile()
         codes, bounds = self._folding.table[to_codes("".join(texts))], bounds_of(texts)
         matches = lexicon.find(codes, bounds)
-        return matches[_choose(matches, codes, bounds)], rules
+        chosen = _choose(matches, codes, bounds)
+        if {"hint", "block"} <= {rule.mode for rule in rules}:  # a hint may be overruled, so it displaces no block
+            modes = np.array([rule.mode for rule in rules])[matches[:, 2]]
+            firm = modes != "hint"
+            chosen[firm] |= _choose(matches[firm], codes, bounds) & (modes[firm] == "block")
+        return matches[chosen], rules
+
+    def blocked(self, text: str) -> list[tuple[int, int]]:
+        matches, rules = self.match([text])
+        return [(start, end) for start, end, number in matches.tolist() if rules[number].mode == "block"]
 
 
 def _checked_rule(kind: str, mode: str) -> Rule:

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..corpora.crfpp import format_columns
 from ..models.crf_kernels import n_best, posteriors, viterbi
+from ..models.pp_columns import build_columns
 from ..models.pp_linear import LinearChunker
 from ..models.pp_templates import Columns
 
@@ -16,11 +17,13 @@ BATCH_SENTENCES = 1000
 def crf_test(chunker: LinearChunker, sentences: Iterable[Columns], verbosity: int = 0, best: int = 0) -> Iterator[str]:
     """One block for each sentence, or for each of its `best` likeliest readings.
 
-    `verbosity` 1 adds the probability of the reading and of each tag, and 2 that of every other tag too.
+    `verbosity` 1 adds the probability of the reading and of each tag, and 2 that of every other tag too. Columns that
+    are too few for the templates are built from the first two.
     """
     sentences = iter(sentences)
     while batch := list(islice(sentences, BATCH_SENTENCES)):
-        emissions, bounds = chunker.emissions(batch)
+        width = chunker.featurizer.templates.width
+        emissions, bounds = chunker.emissions([c if len(c) >= width else build_columns(c[0], c[1]) for c in batch])
         if not (verbosity or best):
             tags = np.array(chunker.state_tags)[viterbi(emissions, bounds, chunker.transitions)].tolist()
             for columns, (start, end) in zip(batch, pairwise(bounds.tolist()), strict=True):

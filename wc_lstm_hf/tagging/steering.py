@@ -21,10 +21,6 @@ def _forbid_entities(emissions: np.ndarray, tokens: np.ndarray) -> None:
 
 
 def _raise_scores(emissions: np.ndarray, tokens: np.ndarray, kind: str, states: States) -> None:
-    if kind not in states.types:
-        raise ValueError(
-            f"The dictionary hints at {kind}, but the model only knows {', '.join(states.types)}. Use force."
-        )
     first, _, last, only = (states.index[f"{prefix}-{kind}"] for prefix in states.scheme)
     single = tokens[:, 1] - tokens[:, 0] == 1
     emissions[tokens[:, 0], np.where(single, only, first)] += HINT_BONUS / 2
@@ -48,6 +44,9 @@ def steer(lattice: Lattice, texts: Sequence[str], dictionary: Dictionary, scorer
     To the CRF a forced entity is a gap, so that it can have any type and need not follow the model's tokens.
     """
     matches, rules = dictionary.match(texts)
+    if unknown := {rule.type for rule in rules if rule.mode == "hint"}.difference(scorer.states.types):
+        known = ", ".join(scorer.states.types)
+        raise ValueError(f"The dictionary hints at {min(unknown)}, but the model only knows {known}. Use force.")
     if not len(matches):
         return []
     tokens = np.stack(

@@ -116,11 +116,17 @@ class Tagger:
             yield from self(chunk)
 
     def n_best(self, text: str, count: int = 5) -> list[Reading]:
-        """The `count` likeliest ways to tag a sentence or paragraph, best first."""
+        """The `count` likeliest ways to tag a sentence or paragraph, best first, less any that a block rules out."""
         if not 1 <= count <= MAX_READINGS or len(text) > CORE:
             raise ValueError(f"n_best gives 1 to {MAX_READINGS} readings of a text of up to {CORE} characters.")
         readings = Decoding([text], self.scorer, self.dictionary).n_best(count) if text.strip() else [(1.0, [])]
-        return [{"probability": probability, "entities": Entities.of(text, spans)} for probability, spans in readings]
+        # Inside a longer entity, a blocked word is still open to the lesser readings.
+        blocked = self.dictionary.blocked(text) if self.dictionary else []
+        return [
+            {"probability": probability, "entities": Entities.of(text, spans)}
+            for probability, spans in readings
+            if not any(first <= start and end <= last for start, end, *_ in spans for first, last in blocked)
+        ]
 
     def add_words(self, words: Iterable[str]) -> None:
         """Add untyped words to the model's lexicon. They tell it where words end, and force nothing."""

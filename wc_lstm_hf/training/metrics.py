@@ -9,9 +9,8 @@ import numpy as np
 from seqeval.metrics.v1 import precision_recall_fscore_support
 from seqeval.scheme import IOB2
 
+from ..models.modeling_crf import UNKNOWN_LABEL
 from ..models.schemes import OUTSIDE, spans_to_tags, tags_to_spans
-
-UNKNOWN = -100
 
 
 class StrictSeqeval(evaluate.Metric):
@@ -38,7 +37,7 @@ def known_tags(
     hidden_start = False
     for predicted_id, gold_id in zip(predicted_ids, gold_ids, strict=True):
         tag = id2label.get(predicted_id, OUTSIDE)  # the Trainer pads predictions with -100 too
-        if gold_id == UNKNOWN:
+        if gold_id == UNKNOWN_LABEL:
             hidden_start = hidden_start or tag.startswith("B")
             continue
         gold_tag = id2label[gold_id]

@@ -79,7 +79,7 @@ def write_model_card(
         bundled_as: the argument of `pretrained_path`, for a checkpoint that ships in the package.
     """
     name = public(name)
-    is_chunker = "chunker" in config.model_type or set(config.id2label.values()) == {OUTSIDE, "B-PP", "I-PP"}
+    is_chunker = set(config.id2label.values()) == {OUTSIDE, "B-PP", "I-PP"}
     examples = examples or (PHRASE_EXAMPLES if is_chunker else ENTITY_EXAMPLES)
     metadata = ModelCardData(
         language="zh",
@@ -102,6 +102,7 @@ def write_model_card(
         metadata=metadata.to_yaml(),
         name=name,
         is_chunker=is_chunker,
+        is_wc_lstm=config.model_type == "wc-lstm",
         types=list(dict.fromkeys(split_tag(label)[1] for label in config.id2label.values() if label != OUTSIDE)),
         data=data,
         settings=settings,

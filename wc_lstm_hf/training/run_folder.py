@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from ..tagging.checkpoints import CONFIG_FILE
+from ..tagging.dictionary import DICTIONARY_FILE
+from ..tagging.onnx_engine import GRAPH_FILES
 
 WORK_FOLDER, FINGERPRINT_FILE = "unfinished-run", "fingerprint.txt"
 
@@ -52,6 +54,8 @@ def finish(output: Path, save: Callable[[Path], None]) -> None:
     """Move what `save` writes into `output`, with the configuration last, as that marks a finished model."""
     staged = output / WORK_FOLDER / "final"
     save(staged)
+    for name in (DICTIONARY_FILE, *GRAPH_FILES.values()):  # those of a model that is being replaced
+        (output / name).unlink(missing_ok=True)
     for file in sorted(staged.iterdir(), key=lambda file: file.name == CONFIG_FILE):
         file.replace(output / file.name)
     shutil.rmtree(output / WORK_FOLDER)

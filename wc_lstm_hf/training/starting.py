@@ -14,9 +14,10 @@ from ..models.rows import FIRST_ROW
 from ..models.schemes import bio_labels
 from ..models.tokenization_wc_lstm import WCLSTMTokenizer
 from ..pretrained import pretrained_path
-from ..tagging.checkpoints import load_vocabulary, read_config
+from ..tagging.checkpoints import load_vocabulary, locate, read_config
 from .building import build_model
 from .model_card import Source
+from .new_characters import with_new_characters
 from .recipes import Recipe
 
 logger = logging.getLogger(__name__)
@@ -46,7 +47,7 @@ def bundled_vectors() -> tuple[Vectors, Vectors]:
     )
 
 
-def _misfits(folder: Path, recipe: Recipe, lexicon: object, char_vectors: object) -> list[str]:
+def _misfits(folder: Path, recipe: Recipe, lexicon: object, char_vectors: object) -> str:
     """What is asked for that the weights in `folder` cannot give."""
     saved = read_config(folder)
     asked = {
@@ -54,38 +55,53 @@ def _misfits(folder: Path, recipe: Recipe, lexicon: object, char_vectors: object
     }
     asked["a recipe that starts from vectors"] = recipe.from_vectors
     asked["other vectors"] = isinstance(lexicon, Vectors) or char_vectors is not None
-    return [name for name, misfits in asked.items() if misfits]
+    return " or ".join(name for name, misfits in asked.items() if misfits)
 
 
-def choose_start(
+def find_start(
+    start: str | Path | None, recipe: Recipe, lexicon: object = None, char_vectors: object = None
+) -> Path | None:
+    """The folder of a checkpoint that the user named, once it is clear that training can go on from it."""
+    if start is None:
+        return None
+    folder = locate(start)
+    if read_config(folder).get("model_type") != WCLSTMConfig.model_type:
+        raise ValueError(f"{start} is not a WC-LSTM checkpoint.")
+    if misfits := _misfits(folder, recipe, lexicon, char_vectors):
+        raise ValueError(f"The weights in {start} do not go with {misfits}. Leave out one or the other.")
+    return folder
+
+
+def origin_of(start: str | Path | None, recipe: Recipe, lexicon: object = None, char_vectors: object = None) -> Source:
+    """What a card says about the start."""
+    folder = locate(start or "start")
+    if _misfits(folder, recipe, lexicon, char_vectors):
+        return Source("wc_lstm_hf vectors, where no others are listed", "initial embeddings", VECTOR_TERMS)
+    if folder.parent == Path(pretrained_path()).parent:
+        return Source(f"wc_lstm_hf {folder.name}", "starting checkpoint", BUNDLED_TERMS[folder.name])
+    return Source(folder.resolve() if Path(str(start)).exists() else str(start), "starting checkpoint", "see its card")
+
+
+def build_start(
     texts: Sequence[str],
     types: Sequence[str],
     recipe: Recipe,
     folder: Path | None,
     lexicon: Vectors | Sequence[str] | None,
     char_vectors: Vectors | None,
-) -> tuple[WCLSTMForTokenClassification, WCLSTMTokenizer, Source]:
+) -> tuple[WCLSTMForTokenClassification, WCLSTMTokenizer]:
     """The checkpoint in `folder`, or else the bundled encoder, or, where that does not fit, vectors alone."""
-    if folder and read_config(folder).get("model_type") != WCLSTMConfig.model_type:
-        raise ValueError(f"{folder} is not a WC-LSTM checkpoint.")
     start = folder or Path(pretrained_path("start"))
-    misfits = " or ".join(_misfits(start, recipe, lexicon, char_vectors))
-    if misfits and folder:
-        raise ValueError(f"The weights in {folder} do not go with {misfits}. Leave out one or the other.")
-    if misfits:
+    if misfits := _misfits(start, recipe, lexicon, char_vectors):
         logger.info(f"Starting from vectors alone, as the bundled encoder does not go with {misfits}.")
         words, characters = bundled_vectors()
         settings = {name: read_config(start)[name] for name in INHERITED_FIELDS} | recipe.config
         words = lexicon if isinstance(lexicon, Vectors) else words
         model, tokenizer = build_model(texts, types, lexicon=words, char_vectors=char_vectors or characters, **settings)
-        origin = Source("wc_lstm_hf vectors, where no others are listed", "initial embeddings", VECTOR_TERMS)
     else:
         labels = dict(enumerate(bio_labels(types)))
         model = WCLSTMForTokenClassification.from_pretrained(start, id2label=labels, **recipe.config)
-        tokenizer = WCLSTMTokenizer.from_pretrained(start)
-        is_bundled = start.parent == Path(pretrained_path()).parent
-        name = f"wc_lstm_hf {start.name}" if is_bundled else start.resolve()
-        origin = Source(name, "starting checkpoint", BUNDLED_TERMS[start.name] if is_bundled else "see its card")
+        model, tokenizer = with_new_characters(model, WCLSTMTokenizer.from_pretrained(start), texts)
     if lexicon is not None and not isinstance(lexicon, Vectors):
         tokenizer.add_words(lexicon)
-    return model, tokenizer, origin
+    return model, tokenizer

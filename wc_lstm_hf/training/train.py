@@ -11,7 +11,7 @@ from transformers import set_seed
 
 from ..corpora.example import Example
 from ..corpora.vectors import Vectors
-from ..tagging.checkpoints import locate, read_config
+from ..tagging.checkpoints import read_config
 from ..tagging.dictionary import DICTIONARY_FILE
 from ..tagging.quiet import quiet_transformers
 from ..tagging.tagger import Tagger
@@ -24,7 +24,7 @@ from .pieces import cut_example
 from .recipes import RECIPES, Recipe
 from .scores import Scores, score_spans
 from .seen_words import training_seen_words
-from .starting import choose_start
+from .starting import build_start, find_start, origin_of
 from .trainer import RecipeTrainer, training_arguments
 
 logger = logging.getLogger(__name__)
@@ -54,7 +54,7 @@ def score(tagger: Tagger, gold: Sequence[Example], seen: Sequence[Example] | Non
     return score_spans(gold, [[entity_span(entity) for entity in entities] for entities in found], seen)
 
 
-def _check_types(types: list[str], dev: Sequence[Example]) -> None:
+def check_types(types: list[str], dev: Sequence[Example]) -> None:
     if not types:
         raise ValueError("The training data marks no entity.")
     if not set(types_in(dev)) & set(types):
@@ -81,6 +81,7 @@ def train(
     device: str = "cpu",
     overwrite: bool = False,
     sources: Sequence[Source] = (),
+    origin: Source | None = None,
 ) -> Scores:
     """Train, save the epoch that is best on `dev` in `output`, and return its dev scores. A killed run resumes.
 
@@ -89,18 +90,19 @@ def train(
         keep_types: Whether `start` keeps the types that `examples` never mark.
         lexicon: Words to add to the lexicon, or word vectors to replace it.
         sources: What the card says about the data.
+        origin: What it says about the start, if `start` is only a stage on the way.
     """
     output = Path(output)
     run_folder.check_output(output, overwrite)
     if dev is None:
         examples, dev = hold_out(examples)
     types = types_in(examples)
-    _check_types(types, dev)
+    check_types(types, dev)
     pieces = [piece for example in examples for piece in cut_example(example)]
     recipe = recipe.sized_for(len(pieces), sum(len(piece.text) for piece in pieces))
     arguments = training_arguments(recipe, output / run_folder.WORK_FOLDER, seed, device)
 
-    folder = None if start is None else locate(start)
+    folder = find_start(start, recipe, lexicon, char_vectors)
     known = (read_config(folder).get("head_types") or []) if folder and keep_types else []
     if folder and (kept := [name for name in known if name not in types]):
         logger.info(f"The data never marks {listed(kept)}: {start} labels them, so as to keep them. See --drop-types.")
@@ -110,7 +112,7 @@ def train(
         dev = [replace(example, unlabelled_types=(*example.unlabelled_types, *unmarked)) for example in dev]
     set_seed(seed)
     texts, types = [piece.text for piece in pieces], list(dict.fromkeys([*known, *types]))
-    model, tokenizer, origin = choose_start(texts, types, recipe, folder, lexicon, char_vectors)
+    model, tokenizer = build_start(texts, types, recipe, folder, lexicon, char_vectors)
     dataset = encode_examples(pieces, tokenizer.vocabulary, model.labels)
 
     weights = (values.numpy().tobytes() for values in model.state_dict().values())
@@ -136,8 +138,9 @@ def train(
         if folder and (folder / DICTIONARY_FILE).exists():
             shutil.copyfile(folder / DICTIONARY_FILE, staged / DICTIONARY_FILE)
         settings = {name: value for name, value in asdict(recipe).items() if name != "config"} | {"seed": seed}
-        settings |= {name: getattr(model.config, name) for name in CARD_FIELDS}
-        data = [*(sources or [Source("Training data", f"{len(pieces):,} sentences")]), origin]
+        settings |= {"bfloat16": arguments.bf16} | {name: getattr(model.config, name) for name in CARD_FIELDS}
+        data = list(sources or [Source("Training data", f"{len(pieces):,} sentences")])
+        data.append(origin or origin_of(start, recipe, lexicon, char_vectors))
         write_model_card(
             staged,
             name=str(output.resolve()),

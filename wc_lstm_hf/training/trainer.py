@@ -22,6 +22,8 @@ MAX_GRADIENT_NORM = 5.0
 def training_arguments(
     recipe: Recipe, folder: Path, seed: int, device: str, chooses_epoch: bool = True
 ) -> TrainingArguments:
+    if checked_device(device).index:
+        raise ValueError("Trainer takes the first GPU that it sees. Choose another with CUDA_VISIBLE_DEVICES.")
     arguments = TrainingArguments(
         str(folder),
         num_train_epochs=recipe.epochs or 1,
@@ -45,7 +47,8 @@ def training_arguments(
         disable_tqdm=True,
         report_to="none",
     )
-    arguments.per_device_train_batch_size = max((recipe.batch_size or 1) // arguments.world_size, 1)
+    replicas = arguments.world_size * max(arguments.n_gpu, 1)
+    arguments.per_device_train_batch_size = max((recipe.batch_size or 1) // replicas, 1)
     return arguments
 
 

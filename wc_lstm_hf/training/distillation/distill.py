@@ -22,7 +22,8 @@ from ..evaluation import entity_span, listed
 from ..model_card import Source
 from ..recipes import RECIPES, TEACHER_RECIPE, Recipe
 from ..scores import Scores, score_spans
-from ..train import hold_out, train, types_in
+from ..starting import find_start, origin_of
+from ..train import check_types, hold_out, train, types_in
 from .fine_tuning import fine_tune
 from .teacher import Teacher
 
@@ -105,11 +106,16 @@ def distill(
     alone. `cache`, by default beside `output`, keeps the fine-tuned teacher, its labels and the first stage.
     """
     run_folder.check_output(output, overwrite)
+    starting = start, recipe, training.get("lexicon"), training.get("char_vectors")
+    find_start(*starting)
     cache = cache or output.resolve().with_name(f"{output.resolve().name}-cache")
     cache.mkdir(parents=True, exist_ok=True)
+    labelled = {example.text for example in examples}
     if dev is None:
         examples, dev = hold_out(examples)
-    types, labelled = types_in(examples), {example.text for example in [*examples, *dev]}
+    labelled.update(example.text for example in [*examples, *dev])
+    types = types_in(examples)
+    check_types(types, dev)
     usable = [text for text in dict.fromkeys(texts) if text.strip() and text not in labelled]
     logger.info(f"Using {len(usable):,} of {len(texts):,} texts; the rest are blank, repeats or in the labelled data.")
     if not usable:
@@ -131,6 +137,7 @@ def distill(
         return [[span._replace(label=names[span.label]) for span in spans if span.label in names] for spans in found]
 
     results = {"teacher": measure(lambda batch: renamed(model(batch)), dev)}
+    logger.info(f"The teacher's dev F1 is {results['teacher'].scores.f1:.2%}.")
     unknown = tuple(kind for kind in types if kind not in names.values())
     spans = renamed(label_texts(model, teacher_identity(name), usable, cache))
     silver = [Example(text, tuple(found), (), unknown) for text, found in zip(usable, spans, strict=True)]
@@ -140,7 +147,9 @@ def distill(
     first_stage = cache / f"student-{run_folder.fingerprint(run)[:24]}"
     if not (first_stage / CONFIG_FILE).exists():
         train([*silver, *examples], dev, first_stage, recipe=recipe, start=start, overwrite=True, **options, **training)
-    credit = Source(teacher, f"teacher: labelled {len(silver):,} texts", "see its card")
+    credit = Source(
+        teacher, f"teacher: labelled {len(silver):,} texts for a first stage of {recipe.epochs} epochs", "see its card"
+    )
     last = replace(RECIPES["finish"], bfloat16=recipe.bfloat16)
     train(
         examples,
@@ -150,6 +159,7 @@ def distill(
         start=first_stage,
         overwrite=overwrite,
         sources=[*sources, credit],
+        origin=origin_of(*starting),
         **options,
     )
 

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from transformers import (
     AutoModelForTokenClassification,
-    AutoTokenizer,
     DataCollatorForTokenClassification,
     set_seed,
 )
@@ -17,6 +16,7 @@ from ..encoding import UNKNOWN_LABEL, encode_labels
 from ..pieces import cut_example
 from ..recipes import Recipe
 from ..trainer import RecipeTrainer, training_arguments
+from .teacher import load_tokenizer
 from .windows import cut_windows
 
 
@@ -33,7 +33,7 @@ def fine_tune(
     set_seed(seed)
     labels = bio_labels(types)
     label_ids = {label: index for index, label in enumerate(labels)}
-    tokenizer = AutoTokenizer.from_pretrained(encoder)
+    tokenizer = load_tokenizer(encoder)
     model = AutoModelForTokenClassification.from_pretrained(
         encoder, id2label=dict(enumerate(labels)), label2id=label_ids
     )

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoModelForTokenClassification, AutoTokenizer
 
 from ...models.schemes import OUTSIDE, Span, tags_to_spans
+from ...models.tokenization_wc_lstm import WCLSTMTokenizer
 from ...tagging.batching import group_by_length
 from ...tagging.devices import checked_device, has_bfloat16
 from .windows import Window, cut_windows
@@ -22,10 +24,19 @@ def spelled_tag(label: str) -> str:
     return f"I-{label}"
 
 
+def load_tokenizer(name: str | Path) -> Any:
+    tokenizer = AutoTokenizer.from_pretrained(name)
+    if isinstance(tokenizer, WCLSTMTokenizer):
+        raise ValueError(f"{name} is a WC-LSTM. Label the text with `wc-lstm tag --model`, and train on its output.")
+    if len(tokenizer) <= len(tokenizer.all_special_tokens):  # what transformers makes up when the files are missing
+        raise OSError(f"{name} lacks the files of its tokenizer.")
+    return tokenizer
+
+
 class Teacher:
     def __init__(self, name: str | Path, device: str = "cpu") -> None:
         dtype = torch.bfloat16 if has_bfloat16(checked_device(device)) else torch.float32
-        self.tokenizer = AutoTokenizer.from_pretrained(name)
+        self.tokenizer = load_tokenizer(name)
         self.model = AutoModelForTokenClassification.from_pretrained(name, dtype=dtype).to(device)
         self.tags = {index: spelled_tag(label) for index, label in self.model.config.id2label.items()}
         self.types = sorted({tag[2:] for tag in self.tags.values() if tag != OUTSIDE})

@@ -17,6 +17,8 @@ Learn = Callable[[Sequence[Table]], Predict]
 
 def by_rules(sentences: Sequence[Columns]) -> list[list[Span]]:
     """The rule-based baseline. It reads the words and their parts of speech, and no marks."""
+    if any(len(columns) < 2 for columns in sentences):
+        raise ValueError("The rules need a column of words and one of parts of speech.")
     classes = ([classify(*pair)[1] for pair in zip(words, pos, strict=True)] for words, pos, *_ in sentences)
     return [outermost([Span(start, end, PHRASE) for start, end in rule_phrases(each)]) for each in classes]
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 from ...corpora.example import Example
 from ...corpora.treebanks import Sentence, outermost
+from ...models.pp_columns import PHRASE
 from ...models.schemes import Span
 from ...tagging.tagger import Tagger
 from ..evaluation import entity_span
@@ -12,6 +13,8 @@ from ..scores import Scores, score_spans
 
 def score_treebank(tagger: Tagger, sentences: Sequence[Sentence], nested: bool = False) -> dict[str, Scores]:
     """For the outermost phrases and, if `nested`, for those inside them and for all together."""
+    if PHRASE not in tagger.types:
+        raise ValueError(f"The model marks {', '.join(tagger.types)}, and no {PHRASE}.")
     gold = [sentence.text_phrases() for sentence in sentences]
     found = [list(map(entity_span, each)) for each in tagger([sentence.text for sentence in sentences], nested=nested)]
     levels: dict[str, Callable[[Sequence[Span]], list[Span]]] = {"outermost": outermost}

@@ -1,5 +1,6 @@
 """From the files that a user names to sentences and templates."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -28,11 +29,12 @@ def read_inputs(
 ) -> Inputs:
     """
     Args:
-        setting: By default "text" for treebanks and JSON, and "columns" for other files.
+        setting: By default "text" for treebanks, JSON and datasets, and "columns" for other files.
         template: A CRF++ template file, or a built-in name. By default the paper's if the input has a person's marks.
         transitions: Add or drop the B template.
     """
-    setting = setting or ("text" if is_treebank(files[0]) or ".json" in files[0].name.lower() else "columns")
+    holds_text = is_treebank(files[0]) or files[0].is_dir() or re.search(r"\.(json|parquet)", files[0].name.lower())
+    setting = setting or ("text" if holds_text else "columns")
     template = template or ("paper" if setting in ("marked", "columns") else "context")
     templates = default_templates(template) if template in DEFAULT_TEMPLATES else read_templates(template, encoding)
     if transitions is not None:
@@ -48,7 +50,9 @@ def read_items(file: Path, setting: str, width: int, encoding: str = "utf-8") ->
         wanted = "a CRF++ column file" if setting == "columns" else "a treebank named *.conllu or *.parsed"
         raise ValueError(f"{file}: the setting {setting!r} takes {wanted}.")
     if is_treebank(file):
-        return treebank_items(read_treebank(file, encoding), setting)
+        if items := treebank_items(read_treebank(file, encoding), setting):
+            return items
+        raise ValueError(f"{file} holds no phrase.")
     if setting == "columns":
         return list(map(table_item, read_tables(file, width, encoding)))
     examples = read_corpus(file, encoding=encoding)
