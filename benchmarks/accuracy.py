@@ -1,6 +1,6 @@
 """Train and score on the public corpora. Finished runs are kept in --runs, so the command resumes.
 
-python -m benchmarks.accuracy defaults options paper paper-msra paper-sgd
+python -m benchmarks.accuracy defaults from-ner options paper paper-msra paper-sgd
 """
 
 import json
@@ -58,6 +58,7 @@ class Row(NamedTuple):
     recipe: Recipe
     seeds: int = 3
     paper: str = ""
+    start: str | None = None
 
 
 def changed(recipe, **config):
@@ -76,6 +77,7 @@ MSRA_SCHEDULE = {"epochs": 6, "batch_size": 32, "optimizer": "adamw", "learning_
 FROM_VECTORS = replace(DEFAULT, from_vectors=True)
 SUITES = {
     "defaults": [Row(corpus, "defaults", DEFAULT) for corpus in FILES],
+    "from-ner": [Row(corpus, "from ner", DEFAULT, start="ner") for corpus in ("Weibo", "Resume")],
     "options": [
         Row("Resume", "trained character vectors", changed(DEFAULT, freeze_char_embeddings=False)),
         Row("Weibo", "no pretrained encoder", FROM_VECTORS),
@@ -111,7 +113,8 @@ def result(data, runs, row, seed):
     if not (file := runs / f"{folder.name}.json").exists():
         examples, dev, test = splits(data, row.corpus)
         lexicon = random_word_vectors(seed) if "random" in row.name else None
-        dev_f1 = train(examples, dev, folder, recipe=row.recipe, lexicon=lexicon, seed=seed, overwrite=True).f1
+        options = {"recipe": row.recipe, "start": row.start, "keep_types": False, "lexicon": lexicon, "seed": seed}
+        dev_f1 = train(examples, dev, folder, overwrite=True, **options).f1
         file.write_text(json.dumps({"dev": dev_f1} | test_figures(folder, examples, test)))
         shutil.rmtree(folder)
     return json.loads(file.read_bytes())

@@ -33,6 +33,7 @@ from wc_lstm_hf.models.schemes import spans_to_tags
 from wc_lstm_hf.tagging.devices import has_bfloat16
 from wc_lstm_hf.training import trainer as trainer_module
 from wc_lstm_hf.training.encoding import collate, encode_examples
+from wc_lstm_hf.training.pieces import cut_example
 from wc_lstm_hf.training.recipes import RECIPES
 from wc_lstm_hf.training.starting import bundled_vectors
 from wc_lstm_hf.training.train import train, types_in
@@ -172,7 +173,7 @@ if __name__ == "__main__":
     if given.corpus == "resume":
         corpus = read_corpus(given.data / "resume" / "train.char.bmes")
     else:
-        corpus = msra_splits(given.data)[0][::5]
+        corpus = [piece for example in msra_splits(given.data)[0][::15] for piece in cut_example(example)]
     print_header("Training", "Characters/s", "Against the baseline")
     speeds = []
     for name, (run, *settings) in list(RUNS.items())[: given.rows]:

@@ -3,7 +3,6 @@
 import random
 
 from wc_lstm_hf.corpora.loading import read_corpus
-from wc_lstm_hf.training.pieces import cut_example
 
 HOLDOUT_SEED = 2019
 BLOCK, HELD_OUT_BLOCKS = 50, 45  # runs of sentences, as neighbours share their names and would flatter the score
@@ -21,8 +20,3 @@ def msra_splits(data):
     train = [example for index, example in enumerate(examples) if index // BLOCK not in held_out]
     dev = [example for index, example in enumerate(examples) if index // BLOCK in held_out]
     return train, dev, msra_test(data)
-
-
-def msra_pieces(data):
-    """Train and dev, cut as training cuts them."""
-    return [[piece for example in split for piece in cut_example(example)] for split in msra_splits(data)[:2]]

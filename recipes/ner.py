@@ -1,7 +1,6 @@
-"""Build the bundled `ner`: the bundled start, trained on MSRA and on raw text that a BERT-fed teacher labels.
+"""Build the bundled `ner`: the bundled start, trained on MSRA, on CLUENER's names and on generated chatter.
 
-python -m recipes.teacher_states open msra reviews --data ../shared/data --states runs/states
-python -m recipes.ner --data ../shared/data --states runs/states --output runs/ner
+python -m recipes.ner --data ../shared/data --output runs/ner
 
 Each finished stage is kept in --output, so the command resumes.
 """
@@ -11,7 +10,6 @@ import logging
 from pathlib import Path
 
 from wc_lstm_hf.corpora.loading import read_corpus
-from wc_lstm_hf.corpora.writers import write_corpus
 from wc_lstm_hf.training.recipes import Recipe
 from wc_lstm_hf.training.train import train
 
@@ -19,35 +17,34 @@ from .bundling import bundle
 from .chatter import with_chatter
 from .held_out import held_out_filter
 from .msra import msra_splits
-from .ner_teacher import train_teacher
 from .own_vectors import save_with_own_vectors
-from .teacher_states import read_states
 
-RAW_SOURCES = ("open", "reviews")
+# CLUENER marks whole addresses and few other places, so it is not trusted on LOC.
+CLUENER_TYPES = (
+    {"name": "PER", "position": "O"}
+    | dict.fromkeys(["company", "government", "organization"], "ORG")
+    | dict.fromkeys(["address", "scene", "book", "game", "movie"], "?")
+)
 VECTORS = ("freeze_char_embeddings", "freeze_word_embeddings")
-STUDENT = Recipe(epochs=6, batch_size=48, learning_rate=4e-3, config={"dropout": 0.2} | dict.fromkeys(VECTORS, False))
-FINISH = Recipe(epochs=1, batch_size=48, learning_rate=5e-4, config={"dropout": 0.3} | dict.fromkeys(VECTORS, True))
+MAIN = Recipe(epochs=10, batch_size=48, config={"word_dropout": 0.1} | dict.fromkeys(VECTORS, False))
+FINISH = Recipe(epochs=1, batch_size=48, learning_rate=5e-4, config=dict.fromkeys(VECTORS, True))
 
 
-def model_labelled(data, states, file):
-    if not file.exists():
-        teacher, is_usable = train_teacher(data, states), held_out_filter(data)
-        sources = (read_states(states, source) for source in RAW_SOURCES)
-        usable = ({text: rows for text, rows in source.items() if is_usable(text)} for source in sources)
-        write_corpus([example for source in usable for example in teacher.label(source)], file, "jsonl")
-    return read_corpus(file)
+def recent_text(data, msra):
+    """What news of the 1990s lacks."""
+    cluener = read_corpus(data / "cluener" / "train.json", label_map=CLUENER_TYPES, unlabelled_types=["LOC"])
+    is_usable = held_out_filter(data)
+    return [example for example in cluener if is_usable(example.text)], with_chatter(msra, 4000)
 
 
-def main(data, states, output):
-    examples, dev, _ = msra_splits(data)
-    silver = model_labelled(data, states, output / "model-labelled.jsonl")
-    print(f"{len(silver):,} model-labelled texts, {sum(len(example.text) for example in silver):,} characters")
-    chatter = with_chatter([*silver, *examples], 4000)
-    everything = [*silver, *examples, *chatter]
+def main(data, output):
+    msra, dev, _ = msra_splits(data)
+    cluener, chatter = recent_text(data, msra)
+    everything = [*msra, *cluener, *chatter]
     save_with_own_vectors([example.text for example in everything], output / "start")
     for start, name, corpus, recipe in [
-        ("start", "student", everything, STUDENT),
-        ("student", "ner", [*examples, *silver[::8], *chatter[::3]], FINISH),
+        ("start", "main", everything, MAIN),
+        ("main", "ner", [*msra, *cluener[::4], *chatter[::2]], FINISH),
     ]:
         if not (output / name / "config.json").exists():
             scores = train(corpus, dev, output / name, recipe=recipe, start=output / start)
@@ -58,6 +55,6 @@ def main(data, states, output):
 if __name__ == "__main__":
     logging.basicConfig(level=logging.INFO, format="%(message)s")
     parser = argparse.ArgumentParser(description=__doc__)
-    for name in ("--data", "--states", "--output"):
+    for name in ("--data", "--output"):
         parser.add_argument(name, type=Path, required=True)
     main(**vars(parser.parse_args()))

@@ -1,4 +1,4 @@
-"""The bare training loop of the recipes whose inputs Trainer's collator and loss do not cover."""
+"""The bare training loop for targets that Trainer's collator and loss do not cover."""
 
 import torch
 from tqdm import trange
