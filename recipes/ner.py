@@ -17,7 +17,6 @@ from .bundling import bundle
 from .chatter import with_chatter
 from .held_out import held_out_filter
 from .msra import msra_splits
-from .own_vectors import save_with_own_vectors
 
 # CLUENER marks whole addresses and few other places, so it is not trusted on LOC.
 CLUENER_TYPES = (
@@ -25,9 +24,9 @@ CLUENER_TYPES = (
     | dict.fromkeys(["company", "government", "organization"], "ORG")
     | dict.fromkeys(["address", "scene", "book", "game", "movie"], "?")
 )
-VECTORS = ("freeze_char_embeddings", "freeze_word_embeddings")
-MAIN = Recipe(epochs=10, batch_size=48, config={"word_dropout": 0.1} | dict.fromkeys(VECTORS, False))
-FINISH = Recipe(epochs=1, batch_size=48, learning_rate=5e-4, config=dict.fromkeys(VECTORS, True))
+# The word vectors stay frozen: trained, they learn the training set's names by heart, and dev F1 falls.
+MAIN = Recipe(epochs=7, config={"dropout": 0.15})
+FINISH = Recipe(epochs=2, learning_rate=1e-3, config={"dropout": 0.2, "freeze_char_embeddings": False})
 
 
 def recent_text(data, msra):
@@ -40,14 +39,12 @@ def recent_text(data, msra):
 def main(data, output):
     msra, dev, _ = msra_splits(data)
     cluener, chatter = recent_text(data, msra)
-    everything = [*msra, *cluener, *chatter]
-    save_with_own_vectors([example.text for example in everything], output / "start")
     for start, name, corpus, recipe in [
-        ("start", "main", everything, MAIN),
-        ("main", "ner", [*msra, *cluener[::4], *chatter[::2]], FINISH),
+        (None, "main", [*msra, *cluener, *chatter], MAIN),
+        (output / "main", "ner", [*msra, *cluener[::4], *chatter[::2]], FINISH),
     ]:
         if not (output / name / "config.json").exists():
-            scores = train(corpus, dev, output / name, recipe=recipe, start=output / start)
+            scores = train(corpus, dev, output / name, recipe=recipe, start=start)
             print(f"{name}: dev F1 {scores.f1:.2%}", flush=True)
     bundle(output / "ner", "ner")
 
