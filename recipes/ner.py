@@ -17,6 +17,7 @@ from .bundling import bundle
 from .chatter import with_chatter
 from .held_out import held_out_filter
 from .msra import msra_splits
+from .swapping import with_swapped_names
 
 # CLUENER marks whole addresses and few other places, so it is not trusted on LOC.
 CLUENER_TYPES = (
@@ -25,8 +26,13 @@ CLUENER_TYPES = (
     | dict.fromkeys(["address", "scene", "book", "game", "movie"], "?")
 )
 # The word vectors stay frozen: trained, they learn the training set's names by heart, and dev F1 falls.
-MAIN = Recipe(epochs=7, config={"dropout": 0.15})
-FINISH = Recipe(epochs=2, learning_rate=1e-3, config={"dropout": 0.2, "freeze_char_embeddings": False})
+STAGES = {
+    "main": Recipe(epochs=7, config={"dropout": 0.15}),
+    "swapped": Recipe(
+        epochs=3, learning_rate=2e-3, config={"dropout": 0.3, "word_dropout": 0.1, "freeze_char_embeddings": False}
+    ),
+    "ner": Recipe(epochs=1, learning_rate=7e-4, config={"freeze_char_embeddings": True}),
+}
 
 
 def recent_text(data, msra):
@@ -39,13 +45,17 @@ def recent_text(data, msra):
 def main(data, output):
     msra, dev, _ = msra_splits(data)
     cluener, chatter = recent_text(data, msra)
-    for start, name, corpus, recipe in [
-        (None, "main", [*msra, *cluener, *chatter], MAIN),
-        (output / "main", "ner", [*msra, *cluener[::4], *chatter[::2]], FINISH),
-    ]:
+    corpora = {
+        "main": [*msra, *cluener, *chatter],
+        "swapped": [*msra, *with_swapped_names(msra), *cluener[::4], *chatter],
+        "ner": [*msra, *cluener[::2], *chatter],  # the copies made names seem commoner than they are
+    }
+    start = None
+    for name, recipe in STAGES.items():
         if not (output / name / "config.json").exists():
-            scores = train(corpus, dev, output / name, recipe=recipe, start=start)
+            scores = train(corpora[name], dev, output / name, recipe=recipe, start=start)
             print(f"{name}: dev F1 {scores.f1:.2%}", flush=True)
+        start = output / name
     bundle(output / "ner", "ner")
 
 
