@@ -77,7 +77,7 @@ MSRA_SCHEDULE = {"epochs": 6, "batch_size": 32, "optimizer": "adamw", "learning_
 FROM_VECTORS = replace(DEFAULT, from_vectors=True)
 SUITES = {
     "defaults": [Row(corpus, "defaults", DEFAULT) for corpus in FILES],
-    "from-ner": [Row(corpus, "from ner", DEFAULT, start="ner") for corpus in ("Weibo", "Resume")],
+    "from-ner": [Row("Weibo", "from ner", DEFAULT, start="ner")],
     "options": [
         Row("Resume", "trained character vectors", changed(DEFAULT, freeze_char_embeddings=False)),
         Row("Weibo", "no pretrained encoder", FROM_VECTORS),

@@ -35,8 +35,8 @@ Weibo was trained on, but the kinds of generated chatter follow from errors on W
 Known weaknesses, from the errors on the dev sets of MSRA, UNER and Weibo:
 
 - It follows MSRA's conventions. An address is one LOC for each level, where UNER marks it whole.
-- Organisations are the weakest type. Long names are split or joined wrongly, a bare 中心 or 公司 that refers back to one
-  is missed, and a country that stands for its team comes out as LOC.
+- Organisations are the weakest type. Long names are split or joined wrongly, a bare 中心 or 公司 that refers back
+  to one is missed, and a country that stands for its team comes out as LOC.
 - A bare surname, and a rare or transliterated name, is often missed or cut by a character.
 - In social media it misses brands, and takes nicknames and unpunctuated runs of words for names.
 - Traditional script is folded to simplified, character by character. Regional wording was not tested.

@@ -15,7 +15,7 @@ from onnxruntime.quantization import quantize_dynamic
 from torch import nn
 
 from ..models.checkpoint_format import FORMAT_VERSION
-from ..models.modeling_wc_lstm import WCLSTMForTokenClassification
+from ..models.modeling_wc_lstm import WCLSTMForTokenClassification, WCLSTMModel
 from .checkpoints import CONFIG_FILE, load_model, load_vocabulary, locate
 from .dictionary import DICTIONARY_FILE
 from .onnx_engine import CRF_METADATA, GRAPH_FILES, INPUTS
@@ -36,18 +36,34 @@ def _with_spares(lstm: nn.LSTM) -> nn.LSTM:
     return wider
 
 
+def _fill_range(encoder: WCLSTMModel) -> None:
+    """Stretch each column of the embeddings to [-1, 1], so that it uses all 8 bits. What reads it makes up for that."""
+
+    def stretch(table: nn.Embedding) -> torch.Tensor:
+        extremes = table.weight.data.abs().amax(0).clamp(min=1e-6)
+        table.weight.data /= extremes
+        return extremes
+
+    scales = [stretch(encoder.char_embeddings)]
+    if words := encoder.words:
+        scales += [stretch(words.embeddings)] * (2 if encoder.config.both_word_ends else 1)
+        if words.strategy == "attention":
+            words.get_parameter("attention.0.weight").data *= scales[-1]
+    for lstm in (encoder.forward_lstm, encoder.backward_lstm):
+        lstm.get_parameter("weight_ih_l0").data *= torch.cat(scales)
+
+
 def _pin_scales(network: Emissions) -> None:
     """Give every batch the same extremes, without changing the network's result.
 
     ONNX Runtime takes its int8 scales from the extremes of each batch, which would let a text's entities depend on its
-    neighbours. So every character gains two spare inputs, -bound and +bound, and each LSTM two spare units that at
+    neighbours. So every character gains two spare inputs, -1 and +1, and each LSTM two spare units that at
     every step hold the least and the greatest state that any unit can have.
     """
     encoder, head = network.encoder, network.classifier.weight
-    tables = [module.weight for module in encoder.modules() if isinstance(module, nn.Embedding)]
-    bound = max(1.0, *(table.abs().max().item() for table in tables))
+    _fill_range(encoder)
     characters = encoder.char_embeddings.weight
-    characters.data = torch.cat([torch.tensor([-bound, bound]).expand(len(characters), 2), characters.data], 1)
+    characters.data = torch.cat([torch.tensor([-1.0, 1.0]).expand(len(characters), 2), characters.data], 1)
     encoder.forward_lstm, encoder.backward_lstm = map(_with_spares, (encoder.forward_lstm, encoder.backward_lstm))
     head.data = nn.functional.pad(head.data.unflatten(1, (2, -1)), (2, 0)).flatten(1)
 
@@ -80,8 +96,10 @@ def _quantize(graph: onnx.ModelProto) -> onnx.ModelProto:
     handlers = logging.root.handlers[:]  # it logs through the root, which would leave a handler behind
     try:
         with tempfile.TemporaryDirectory() as folder:
-            quantize_dynamic(graph, Path(folder, "int8.onnx"), op_types_to_quantize=["LSTM"], per_channel=True)
-            return onnx.load(Path(folder, "int8.onnx"))
+            file = Path(folder, "int8.onnx")
+            # Weights of 7 bits, as sums of full ones overflow on a CPU without VNNI.
+            quantize_dynamic(graph, file, op_types_to_quantize=["LSTM"], per_channel=True, reduce_range=True)
+            return onnx.load(file)
     finally:
         logging.root.removeFilter(is_not_advice)
         logging.root.handlers = handlers
