@@ -1,6 +1,6 @@
 """Train and score on the public corpora. Finished runs are kept in --runs, so the command resumes.
 
-python -m benchmarks.accuracy defaults from-ner options paper paper-msra paper-sgd
+python -m benchmarks.accuracy defaults from-ner paper paper-msra paper-sgd
 """
 
 import json
@@ -74,15 +74,9 @@ def paper_rows(corpus, recipe, seeds):
 
 DEFAULT = RECIPES["default"]
 MSRA_SCHEDULE = {"epochs": 6, "batch_size": 32, "optimizer": "adamw", "learning_rate": 0.008}
-FROM_VECTORS = replace(DEFAULT, from_vectors=True)
 SUITES = {
     "defaults": [Row(corpus, "defaults", DEFAULT) for corpus in FILES],
     "from-ner": [Row("Weibo", "from ner", DEFAULT, start="ner")],
-    "options": [
-        Row("Resume", "trained character vectors", changed(DEFAULT, freeze_char_embeddings=False)),
-        Row("Weibo", "no pretrained encoder", FROM_VECTORS),
-        Row("Weibo", "nor both word ends", changed(FROM_VECTORS, both_word_ends=False)),
-    ],
     "paper": [row for corpus in ("Resume", "Weibo") for row in paper_rows(corpus, RECIPES["paper-adamw"], 3)],
     "paper-msra": paper_rows("MSRA", replace(RECIPES["paper-large"], **MSRA_SCHEDULE), 1),
     "paper-sgd": [Row("Resume", "longest, SGD", RECIPES["paper"], 1, PAPER["Resume"]["longest"])],
