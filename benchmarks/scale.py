@@ -111,8 +111,10 @@ def long_text(data):
     gold = [
         Span(s + at, e + at, kind) for example, at in zip(test, offsets, strict=False) for s, e, kind in example.spans
     ]
-    f1 = score_spans([type(test[0])(joined, tuple(gold))], systems.spans_of([tagger(joined)])).f1
-    print_row("F1 on MSRA test as one string", f"{100 * f1:.2f}")
+    whole = [span[:3] for span in Decoding([joined], tagger.scorer, tagger.dictionary).best()[0]]
+    for name, found in {"in windows": systems.spans_of([tagger(joined)])[0], "whole": whole}.items():
+        f1 = score_spans([type(test[0])(joined, tuple(gold))], [found]).f1
+        print_row(f"F1 on MSRA test as one string, {name}", f"{100 * f1:.2f}")
 
 
 def large_file(data):

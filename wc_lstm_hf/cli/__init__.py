@@ -1,5 +1,6 @@
 """The `wc-lstm` command: arguments and printing only. Commands import heavy libraries when they run."""
 
+import gc
 import logging
 from typing import Any
 
@@ -23,6 +24,7 @@ class Commands(click.Group):
 @click.version_option(package_name="wc_lstm_hf")
 def main() -> None:
     """Chinese named-entity recognition and prepositional-phrase chunking."""
+    gc.set_threshold(100_000)  # imports and results make many objects, and few cycles
     logger = logging.getLogger("wc_lstm_hf")
     logger.handlers = [logging.StreamHandler()]
     logger.setLevel(logging.INFO)

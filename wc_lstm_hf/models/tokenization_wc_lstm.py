@@ -1,8 +1,10 @@
 """The lexicon-aware tokenizer: one token a character, with the words that end and start at each."""
 
+import gc
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +25,18 @@ def _without_surrogates(text: Any) -> Any:
     if isinstance(text, list | tuple):
         return [_without_surrogates(item) for item in text]
     return SURROGATE.sub(NEVER_KNOWN, text) if isinstance(text, str) else text
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Two small lists a character set off collections that cost more than all the tokenizing."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 class WCLSTMTokenizer(TokenizersBackend):
@@ -113,8 +127,9 @@ class WCLSTMTokenizer(TokenizersBackend):
             for owner, encoding in zip(owners, batch.encodings or (), strict=True)
         ]
         if tensor_type is None or len({row.shape for row in rows}) > 1:
-            for direction, name in enumerate(WORD_INPUTS):
-                batch[name] = [row[direction].tolist() for row in rows]
+            with _collector_paused():
+                for direction, name in enumerate(WORD_INPUTS):
+                    batch[name] = [row[direction].tolist() for row in rows]
         else:
             batch.update({name: [row[direction] for row in rows] for direction, name in enumerate(WORD_INPUTS)})
             if "offset_mapping" in batch and not len(rows[0][0]):  # the pipeline pads on three axes, blank text too
