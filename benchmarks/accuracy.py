@@ -1,6 +1,6 @@
 """Train and score on the public corpora. Finished runs are kept in --runs, so the command resumes.
 
-python -m benchmarks.accuracy defaults from-ner paper paper-msra paper-sgd
+python -m benchmarks.accuracy defaults paper paper-msra paper-sgd
 """
 
 import json
@@ -58,7 +58,6 @@ class Row(NamedTuple):
     recipe: Recipe
     seeds: int = 3
     paper: str = ""
-    start: str | None = None
 
 
 def changed(recipe, **config):
@@ -76,7 +75,6 @@ DEFAULT = RECIPES["default"]
 MSRA_SCHEDULE = {"epochs": 6, "batch_size": 32, "optimizer": "adamw", "learning_rate": 0.008}
 SUITES = {
     "defaults": [Row(corpus, "defaults", DEFAULT) for corpus in FILES],
-    "from-ner": [Row("Weibo", "from ner", DEFAULT, start="ner")],
     "paper": [row for corpus in ("Resume", "Weibo") for row in paper_rows(corpus, RECIPES["paper-adamw"], 3)],
     "paper-msra": paper_rows("MSRA", replace(RECIPES["paper-large"], **MSRA_SCHEDULE), 1),
     "paper-sgd": [Row("Resume", "longest, SGD", RECIPES["paper"], 1, PAPER["Resume"]["longest"])],
@@ -107,8 +105,7 @@ def result(data, runs, row, seed):
     if not (file := runs / f"{folder.name}.json").exists():
         examples, dev, test = splits(data, row.corpus)
         lexicon = random_word_vectors(seed) if "random" in row.name else None
-        options = {"recipe": row.recipe, "start": row.start, "keep_types": False, "lexicon": lexicon, "seed": seed}
-        dev_f1 = train(examples, dev, folder, overwrite=True, **options).f1
+        dev_f1 = train(examples, dev, folder, recipe=row.recipe, lexicon=lexicon, seed=seed, overwrite=True).f1
         file.write_text(json.dumps({"dev": dev_f1} | test_figures(folder, examples, test)))
         shutil.rmtree(folder)
     return json.loads(file.read_bytes())
