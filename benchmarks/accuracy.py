@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from recipes.msra import msra_splits
+from scripts.msra import msra_splits
 from wc_lstm_hf import Tagger
 from wc_lstm_hf.corpora.loading import read_corpus
 from wc_lstm_hf.corpora.vectors import Vectors

@@ -10,8 +10,8 @@ from dataclasses import replace
 from importlib.metadata import distribution
 from pathlib import Path
 
-from recipes.held_out import held_out_filter
-from recipes.raw_text import thin_out
+from scripts.held_out import held_out_filter
+from scripts.raw_text import thin_out
 from wc_lstm_hf import Tagger
 from wc_lstm_hf.training.distillation.distill import distill, measure
 from wc_lstm_hf.training.distillation.teacher import Teacher

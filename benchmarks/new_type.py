@@ -8,7 +8,7 @@ It learns CLUENER's "movie" from 400 sentences in which nothing else is marked.
 import tempfile
 from dataclasses import replace
 
-from recipes.msra import msra_splits
+from scripts.msra import msra_splits
 from wc_lstm_hf import Tagger
 from wc_lstm_hf.corpora.loading import read_corpus
 from wc_lstm_hf.training.train import score, train

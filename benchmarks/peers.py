@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 
-from recipes.msra import msra_test
+from scripts.msra import msra_test
 from wc_lstm_hf.training.scores import score_spans
 
 from . import systems

@@ -7,11 +7,11 @@ from typing import Any
 
 import pycrfsuite
 
-from wc_lstm_hf.corpora.crfpp import Table
+from wc_lstm_hf.chunking.crfpp import Table
+from wc_lstm_hf.chunking.cross_validation import Predict
 from wc_lstm_hf.models.pp_default_templates import default_templates
 from wc_lstm_hf.models.pp_templates import Columns, Templates
 from wc_lstm_hf.models.schemes import Span, spans_to_tags, tags_to_spans
-from wc_lstm_hf.training.pp.cross_validation import Predict
 
 MARGIN = ["_B-2", "_B-1"], ["_B+1", "_B+2"]
 # The paper's templates over the word, its part of speech and the left boundary.

@@ -11,9 +11,9 @@ import random
 import time
 from functools import partial
 
-from wc_lstm_hf.training.pp.cross_validation import score_items
-from wc_lstm_hf.training.pp.fitting import Options, fit
-from wc_lstm_hf.training.pp.inputs import read_inputs
+from wc_lstm_hf.chunking.cross_validation import score_items
+from wc_lstm_hf.chunking.fitting import Options, fit
+from wc_lstm_hf.chunking.inputs import read_inputs
 
 from . import pp_crfsuite
 from .common import parser, seconds

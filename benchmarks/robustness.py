@@ -3,10 +3,10 @@
 python -m benchmarks.robustness
 
 Weibo counts its named entities only, with GPE as LOC. No system has seen UNER's or Weibo's labels. The kinds
-of chatter in `recipes/chatter.py` follow from errors on Weibo dev.
+of chatter in `scripts/chatter.py` follow from errors on Weibo dev.
 """
 
-from recipes.other_tests import other_tests
+from scripts.other_tests import other_tests
 from wc_lstm_hf.training.scores import score_spans
 
 from . import systems

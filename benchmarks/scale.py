@@ -14,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 
-from recipes.msra import msra_test
+from scripts.msra import msra_test
 from wc_lstm_hf import Dictionary, Tagger, pretrained_path
 from wc_lstm_hf.training.scores import score_spans
 
@@ -59,7 +59,7 @@ def shapes(data):
 
 
 def matrix_share(tagger, texts):
-    from wc_lstm_hf.tagging.checkpoints import read_config
+    from wc_lstm_hf.checkpoints import read_config
 
     config, bulk = read_config(tagger.folder), speed(tagger, texts)
     inputs = config["char_embedding_size"] + config["word_embedding_size"] * (1 + config["both_word_ends"])

@@ -24,13 +24,13 @@ from transformers import (
     TrainingArguments,
 )
 
-from recipes.msra import msra_splits
+from scripts.msra import msra_splits
 from wc_lstm_hf import build_model, encode_dataset
 from wc_lstm_hf.corpora.arrow_datasets import to_dataset
 from wc_lstm_hf.corpora.loading import read_corpus
 from wc_lstm_hf.corpora.vectors import Vectors
+from wc_lstm_hf.devices import has_bfloat16
 from wc_lstm_hf.models.schemes import spans_to_tags
-from wc_lstm_hf.tagging.devices import has_bfloat16
 from wc_lstm_hf.training import trainer as trainer_module
 from wc_lstm_hf.training.encoding import collate, encode_examples
 from wc_lstm_hf.training.pieces import cut_example

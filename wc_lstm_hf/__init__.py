@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from .models.modeling_wc_lstm import WCLSTMModel as WCLSTMModel
     from .models.tokenization_pp_chunker import PPChunkerTokenizer as PPChunkerTokenizer
     from .models.tokenization_wc_lstm import WCLSTMTokenizer as WCLSTMTokenizer
-    from .tagging.dictionary import Dictionary as Dictionary
+    from .tagging.rules.dictionary import Dictionary as Dictionary
     from .tagging.tagger import Tagger as Tagger
     from .training.building import build_model as build_model
     from .training.encoding import encode_dataset as encode_dataset
@@ -34,7 +34,7 @@ _MODULES = {
     "PPChunkerForTokenClassification": "models.modeling_pp_chunker",
     "load_corpus": "corpora.loading",
     "Tagger": "tagging.tagger",
-    "Dictionary": "tagging.dictionary",
+    "Dictionary": "tagging.rules.dictionary",
     "build_model": "training.building",
     "encode_dataset": "training.encoding",
 }

@@ -15,7 +15,7 @@ from wc_lstm_hf import Tagger, build_model, pretrained_path
 from wc_lstm_hf.corpora.loading import read_corpus
 from wc_lstm_hf.models.configuration_wc_lstm import STRATEGIES
 from wc_lstm_hf.tagging import batching
-from wc_lstm_hf.tagging.export import export_checkpoint
+from wc_lstm_hf.tagging.engines.export import export_checkpoint
 
 SENTENCE = "王小明在杭州的浙江大学读书。"
 PIECES = st.sampled_from(["王小明", "北京", "在", "清华大学", " ", "\n", "😀", "[PAD]", "\ud800", "Ａ", "7", "。"])

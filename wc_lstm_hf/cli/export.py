@@ -10,6 +10,6 @@ import click
 @click.option("--output", type=click.Path(file_okay=False, path_type=Path), required=True, help="A new folder.")
 def export(model: str, output: Path) -> None:
     """Write a model as ONNX, in a folder that tags without torch or transformers."""
-    from ..tagging.export import export_checkpoint
+    from ..tagging.engines.export import export_checkpoint
 
     export_checkpoint(model, output)

@@ -71,11 +71,11 @@ def train(
     **options: Any,
 ) -> None:
     """Train a feature CRF on FILES, like crf_learn."""
+    from ..chunking.cross_validation import score_items
+    from ..chunking.fitting import Options, fit
+    from ..chunking.inputs import read_inputs, read_items
+    from ..chunking.saving import save_chunker
     from ..training.model_card import Source
-    from ..training.pp.cross_validation import score_items
-    from ..training.pp.fitting import Options, fit
-    from ..training.pp.inputs import read_inputs, read_items
-    from ..training.pp.saving import save_chunker
 
     if output.exists() and any(output.iterdir()):
         raise FileExistsError(f"{output} is not empty.")
@@ -109,10 +109,10 @@ def cross_validate(
     **options: Any,
 ) -> None:
     """Cross-validate a feature CRF on the sentences of FILES: each fold's scores, and their means."""
+    from ..chunking import cross_validation
+    from ..chunking.fitting import Options, fit
+    from ..chunking.inputs import read_inputs
     from ..models.pp_featurizer import SETTINGS
-    from ..training.pp import cross_validation
-    from ..training.pp.fitting import Options, fit
-    from ..training.pp.inputs import read_inputs
 
     items, templates, setting = read_inputs(files, setting, template, transitions, encoding)
 
@@ -143,10 +143,10 @@ def test(files: tuple[str, ...], model: str, verbose: int, nbest: int, encoding:
 
     For a chunker that was trained on text or words, two columns will do: the word and its part of speech.
     """
-    from ..corpora.crfpp import read_columns
+    from ..checkpoints import locate
+    from ..chunking.column_tagging import crf_test
+    from ..chunking.crfpp import read_columns
     from ..models.pp_linear import LinearChunker
-    from ..tagging.checkpoints import locate
-    from ..tagging.pp_crf_test import crf_test
 
     chunker = LinearChunker.load(locate(model))
     width = 2 if chunker.featurizer.setting in ("text", "words") else chunker.featurizer.templates.width
@@ -163,9 +163,9 @@ def test(files: tuple[str, ...], model: str, verbose: int, nbest: int, encoding:
 @json_option
 def evaluate(treebank: Path, model: str, nested: bool, encoding: str, as_json: bool) -> None:
     """Score a model on the raw text of TREEBANK, sentences without a phrase included."""
-    from ..corpora.treebanks import read_treebank
+    from ..chunking.evaluation import score_treebank
+    from ..chunking.treebanks import read_treebank
     from ..tagging.tagger import Tagger
-    from ..training.pp.evaluation import score_treebank
 
     sentences = read_treebank(treebank, encoding)
     rows = {name: s.to_dict() for name, s in score_treebank(Tagger.from_pretrained(model), sentences, nested).items()}
@@ -178,8 +178,8 @@ def evaluate(treebank: Path, model: str, nested: bool, encoding: str, as_json: b
 @encoding_option
 def columns(file: Path, setting: str, encoding: str) -> None:
     """Write a treebank or a corpus as CRF++ data: the columns that the setting's templates read, then the tag."""
-    from ..corpora.crfpp import format_table
-    from ..training.pp.inputs import read_inputs
+    from ..chunking.crfpp import format_table
+    from ..chunking.inputs import read_inputs
 
     items, templates, _ = read_inputs([file], setting, encoding=encoding)
     for item in items:

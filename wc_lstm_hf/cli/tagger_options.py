@@ -43,7 +43,7 @@ def tagger_options(command: Callable[..., Any]) -> Callable[..., Any]:
 
     @wraps(command)
     def with_tagger(*args: Any, model: str, dictionaries: tuple[str, ...], **kwargs: Any) -> Any:
-        from ..tagging.dictionary import Dictionary
+        from ..tagging.rules.dictionary import Dictionary
         from ..tagging.tagger import Tagger
 
         reading = {name: kwargs.pop(f"dictionary_{name}") for name in ("type", "column", "mode")}

@@ -14,9 +14,8 @@ from transformers import BatchEncoding, TokenizersBackend
 
 from .folding import to_codes
 from .rows import FIRST_ROW, UNKNOWN_ROW
-from .vocabulary import LEXICON_FILE, NEVER_KNOWN, VOCABULARY_FILE, Vocabulary, bounds_of
+from .vocabulary import LEXICON_FILE, NEVER_KNOWN, VOCABULARY_FILE, WORD_INPUTS, Vocabulary, bounds_of
 
-WORD_INPUTS = ("forward_word_ids", "backward_word_ids")
 PAD, UNKNOWN = "[PAD]", "[UNK]"
 SURROGATE = re.compile("[\ud800-\udfff]")
 

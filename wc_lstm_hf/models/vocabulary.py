@@ -18,6 +18,7 @@ from .lexicon import Lexicon
 from .rows import FIRST_ROW, UNKNOWN_ROW
 
 VOCABULARY_FILE, LEXICON_FILE = "vocabulary.json", "lexicon.txt"
+WORD_INPUTS = ("forward_word_ids", "backward_word_ids")  # the words that end, and that start, at each character
 NEVER_KNOWN = "\uffff"  # a noncharacter; it stands in for lone surrogates, which the Rust tokenizer rejects
 
 
@@ -109,6 +110,12 @@ class Vocabulary:
     def word_rows(self, codes: np.ndarray, bounds: np.ndarray) -> np.ndarray:
         """[2, characters, slots] for concatenated texts: the words that end, and that start, at each character."""
         return _fill_slots(self.lexicon.find(self.folding.table[codes], bounds), len(codes), self.slots)
+
+    def encode(self, texts: Sequence[str]) -> dict[str, np.ndarray]:
+        """The model's inputs by name, each with one row for every character of the concatenated texts."""
+        codes = to_codes("".join(texts))
+        words = _fill_slots(self.lexicon.find(self.folding.table[codes], bounds_of(texts)), len(codes), self.slots)
+        return {"input_ids": self.character_rows[codes].astype(np.int64), **dict(zip(WORD_INPUTS, words, strict=True))}
 
     def save(self, folder: Path, prefix: str = "") -> tuple[Path, Path]:
         fields = {

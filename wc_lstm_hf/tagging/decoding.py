@@ -7,9 +7,9 @@ import numpy as np
 
 from ..models import crf_kernels
 from ..models.vocabulary import bounds_of
-from .dictionary import Dictionary
+from .rules.dictionary import Dictionary
+from .rules.steering import steer
 from .scorer import Scorer
-from .steering import steer
 
 ScoredSpan = tuple[int, int, str, float]  # start, end, type, probability
 

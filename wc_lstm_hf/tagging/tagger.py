@@ -7,13 +7,14 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, overload
 
+from ..checkpoints import DICTIONARY_FILE, locate
 from .batching import CORE, chunk_stream, cut_windows, group_by_length
 from .character_scorer import CharacterScorer
-from .checkpoints import load_scorer, locate
 from .decoding import Decoding, ScoredSpan
-from .dictionary import DICTIONARY_FILE, Dictionary
+from .engines.loading import load_scorer
 from .entities import Entities, Reading
 from .pp_nesting import nested_spans
+from .rules.dictionary import Dictionary
 from .scorer import Scorer
 
 STREAM_CHARACTERS = 200_000
@@ -68,7 +69,7 @@ class Tagger:
     @classmethod
     def from_model(cls, model: Any, tokenizer: Any, **options: Any) -> "Tagger":
         """Tag with a WC-LSTM that is in memory, on torch. Make a new tagger after training it further."""
-        from .torch_engine import TorchEngine
+        from .engines.torch import TorchEngine
 
         return cls(CharacterScorer(TorchEngine(model), tokenizer.vocabulary), **options)
 

@@ -5,9 +5,7 @@ import shutil
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from ..tagging.checkpoints import CONFIG_FILE
-from ..tagging.dictionary import DICTIONARY_FILE
-from ..tagging.onnx_engine import GRAPH_FILES
+from ..checkpoints import CONFIG_FILE, DICTIONARY_FILE, GRAPH_FILES
 
 WORK_FOLDER, FINGERPRINT_FILE = "unfinished-run", "fingerprint.txt"
 

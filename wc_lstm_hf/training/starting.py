@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from safetensors.numpy import load_file
 
+from ..checkpoints import load_vocabulary, locate, read_config
 from ..corpora.vectors import Vectors
 from ..models.configuration_wc_lstm import WCLSTMConfig
 from ..models.modeling_wc_lstm import WCLSTMForTokenClassification
@@ -14,7 +15,6 @@ from ..models.rows import FIRST_ROW
 from ..models.schemes import bio_labels
 from ..models.tokenization_wc_lstm import WCLSTMTokenizer
 from ..pretrained import pretrained_path
-from ..tagging.checkpoints import load_vocabulary, locate, read_config
 from .building import build_model
 from .model_card import Source
 from .new_characters import with_new_characters

@@ -9,11 +9,10 @@ from pathlib import Path
 
 from transformers import set_seed
 
+from ..checkpoints import DICTIONARY_FILE, read_config
 from ..corpora.example import Example
 from ..corpora.vectors import Vectors
-from ..tagging.checkpoints import read_config
-from ..tagging.dictionary import DICTIONARY_FILE
-from ..tagging.quiet import quiet_transformers
+from ..quiet import quiet_transformers
 from ..tagging.tagger import Tagger
 from . import run_folder
 from .encoding import collate, encode_examples

@@ -10,7 +10,7 @@ import torch
 from tqdm import tqdm
 from transformers import PrinterCallback, Trainer, TrainerCallback, TrainingArguments
 
-from ..tagging.devices import checked_device, has_bfloat16
+from ..devices import checked_device, has_bfloat16
 from .recipes import Recipe
 from .sampling import SimilarLengthSampler
 

@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 from tqdm import tqdm
 from transformers import AutoConfig
 
+from ...checkpoints import CONFIG_FILE
 from ...corpora.example import Example
 from ...models.schemes import OUTSIDE, Span
+from ...quiet import quiet_transformers
 from ...tagging.batching import chunk_stream
-from ...tagging.checkpoints import CONFIG_FILE
-from ...tagging.quiet import quiet_transformers
 from ...tagging.tagger import Tagger
 from .. import run_folder
 from ..evaluation import entity_span, listed

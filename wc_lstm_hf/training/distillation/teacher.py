@@ -8,10 +8,10 @@ import torch
 from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoModelForTokenClassification, AutoTokenizer
 
+from ...devices import checked_device, has_bfloat16
 from ...models.schemes import OUTSIDE, Span, tags_to_spans
 from ...models.tokenization_wc_lstm import WCLSTMTokenizer
 from ...tagging.batching import group_by_length
-from ...tagging.devices import checked_device, has_bfloat16
 from .windows import Window, cut_windows
 
 BATCH_TOKENS = 2048

@@ -1,0 +1,1 @@
+"""The feature CRF, less what travels with a checkpoint: treebanks, CRF++ files, fitting and cross-validation."""

@@ -1,0 +1,1 @@
+"""What users know that the model does not, applied without retraining."""

@@ -1,1 +1,0 @@
-"""Training and cross-validation of the prepositional-phrase chunker."""
