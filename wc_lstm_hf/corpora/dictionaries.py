@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from .text_files import FilePath, open_text
 from .word_lists import entry_lines, listed_words
@@ -125,11 +126,20 @@ def _json_rows(path: FilePath, encoding: str) -> Iterator[Row]:
             content = json.load(stream, object_pairs_hook=tuple)  # a dict would hide a repeated word
         except json.JSONDecodeError as error:
             raise ValueError(f"{path}:{error.lineno}: not valid JSON: {error.msg}") from error
-    for number, (key, value) in enumerate(content if isinstance(content, tuple) else [("", content)], 1):
-        for word, type_ in [(word, key) for word in value] if isinstance(value, list) else [(key, value)]:
+    for number, item in enumerate(content if isinstance(content, tuple) else [("", content)], 1):
+        for word, type_ in typed_words([item]):
             if not (isinstance(word, str) and isinstance(type_, str)):
                 raise ValueError(f'{path} entry {number}: expected {{"word": "TYPE"}} or {{"TYPE": ["word"]}}')
             yield number, word.strip(), type_.strip(), ""
+
+
+def typed_words(items: Iterable[tuple[Any, Any]]) -> Iterator[tuple[Any, Any]]:
+    """(word, type) for the items of {word: type} or of {type: words}, where the words are a list, tuple or set."""
+    for key, value in items:
+        if isinstance(value, list | tuple | set | frozenset):
+            yield from ((word, key) for word in value)
+        else:
+            yield key, value
 
 
 def _table_rows(path: FilePath, encoding: str, column: str | int | None, untyped: bool) -> Iterator[Row]:

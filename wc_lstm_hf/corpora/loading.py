@@ -1,11 +1,11 @@
 """Any corpus to examples: picks the reader, then applies the options that all formats share."""
 
 import logging
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from .brat import read_brat
 from .columns import read_columns
@@ -20,8 +20,10 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
+Corpus: TypeAlias = "FilePath | Dataset | Sequence[Example]"
 
-def load_corpus(source: "FilePath | Dataset", **options: Any) -> "Dataset":
+
+def load_corpus(source: Corpus, **options: Any) -> "Dataset":
     """A corpus as a dataset with "text" and "spans". It takes the options of `read_corpus`.
 
     A partly annotated corpus also has the columns "unlabelled" and "unlabelled_types".
@@ -32,7 +34,7 @@ def load_corpus(source: "FilePath | Dataset", **options: Any) -> "Dataset":
 
 
 def read_corpus(
-    source: "FilePath | Dataset",
+    source: Corpus,
     *,
     encoding: str = "utf-8",
     strict: bool = False,
@@ -44,6 +46,8 @@ def read_corpus(
     offsets: str | None = None,
 ) -> list[Example]:
     """Read a column file, a JSON export, a brat folder or a dataset. Repairs are logged; bad input is a ValueError.
+
+    A sequence of examples is returned as it is.
 
     Args:
         strict: refuse whatever would be repaired, such as illegal tag sequences and nested spans.
@@ -58,6 +62,10 @@ def read_corpus(
         raise ValueError(f"nested must be 'outermost' or 'innermost', not {nested!r}")
     if offsets not in (None, "utf-16", "code-points"):
         raise ValueError(f"offsets must be 'utf-16' or 'code-points', not {offsets!r}")
+    if isinstance(source, Sequence) and not isinstance(source, str) and all(isinstance(x, Example) for x in source):
+        if label_map or unlabelled_types:
+            raise ValueError("label_map and unlabelled_types apply to a file or a dataset, not to a list of examples")
+        return source if isinstance(source, list) else list(source)
     name = file_name(source) if isinstance(source, str | PathLike) else "dataset"
     problems = Problems(strict, skip_bad_spans)
     examples, types = [], set[str]()
@@ -73,7 +81,7 @@ def read_corpus(
         raise ValueError(f"{name} holds no annotated text")
     _warn_about_types(name, types, label_map or {})
     unmarked = [unlabelled_types] if isinstance(unlabelled_types, str) else unlabelled_types
-    if extra := {(label_map or {}).get(name, name) for name in unmarked}:
+    if extra := {(label_map or {}).get(name, name) for name in unmarked} - {"O", "?"}:
         return [replace(each, unlabelled_types=tuple(sorted({*each.unlabelled_types, *extra}))) for each in examples]
     return examples
 

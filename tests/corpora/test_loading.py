@@ -1,0 +1,20 @@
+import pytest
+
+from wc_lstm_hf.corpora.example import Example
+from wc_lstm_hf.corpora.loading import load_corpus, read_corpus
+from wc_lstm_hf.models.schemes import Span
+
+
+def test_a_path_a_dataset_and_examples_are_all_corpora(save):
+    examples = [Example("李雷", (Span(0, 2, "PER"),))]
+    assert read_corpus(examples) is examples
+    assert read_corpus(tuple(examples)) == read_corpus(load_corpus(examples)) == examples
+    assert read_corpus(save("李 B-PER\n雷 I-PER\n")) == examples
+    with pytest.raises(ValueError, match="not to a list of examples"):
+        read_corpus(examples, label_map={"PER": "NAME"})
+
+
+@pytest.mark.parametrize("new_name", ["O", "?"])
+def test_a_dropped_type_is_not_unlabelled(save, new_name):
+    [example] = read_corpus(save("李 B-PER\n"), label_map={"PER": new_name}, unlabelled_types=["PER", "ORG"])
+    assert example.unlabelled_types == ("ORG",)
