@@ -9,8 +9,7 @@ from statistics import mean, stdev
 from wc_lstm_hf.chunking.cross_validation import by_rules, cross_validate
 from wc_lstm_hf.chunking.fitting import Options, fit
 from wc_lstm_hf.chunking.inputs import read_inputs
-from wc_lstm_hf.models.pp_default_templates import default_templates
-from wc_lstm_hf.models.pp_templates import Templates
+from wc_lstm_hf.models.pp_templates import Templates, default_templates
 
 from . import pp_crfsuite
 from .common import parser

@@ -9,8 +9,8 @@ import pycrfsuite
 
 from wc_lstm_hf.chunking.crfpp import Table
 from wc_lstm_hf.chunking.cross_validation import Predict
-from wc_lstm_hf.models.pp_default_templates import default_templates
-from wc_lstm_hf.models.pp_templates import Columns, Templates
+from wc_lstm_hf.models.pp_columns import Columns
+from wc_lstm_hf.models.pp_templates import Templates, default_templates
 from wc_lstm_hf.models.schemes import Span, spans_to_tags, tags_to_spans
 
 MARGIN = ["_B-2", "_B-1"], ["_B+1", "_B+2"]

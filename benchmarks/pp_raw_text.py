@@ -15,7 +15,7 @@ from wc_lstm_hf.chunking.evaluation import score_treebank
 from wc_lstm_hf.chunking.fitting import Options, fit
 from wc_lstm_hf.chunking.tables import text_item, treebank_items
 from wc_lstm_hf.chunking.treebanks import read_treebank
-from wc_lstm_hf.models.pp_default_templates import default_templates
+from wc_lstm_hf.models.pp_templates import default_templates
 from wc_lstm_hf.training.recipes import Recipe
 from wc_lstm_hf.training.train import train
 

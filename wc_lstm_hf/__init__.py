@@ -12,8 +12,8 @@ from .pretrained import pretrained_path
 
 if TYPE_CHECKING:
     from .corpora.loading import load_corpus as load_corpus
-    from .models.configuration_pp_chunker import PPChunkerConfig as PPChunkerConfig
     from .models.configuration_wc_lstm import WCLSTMConfig as WCLSTMConfig
+    from .models.modeling_pp_chunker import PPChunkerConfig as PPChunkerConfig
     from .models.modeling_pp_chunker import PPChunkerForTokenClassification as PPChunkerForTokenClassification
     from .models.modeling_wc_lstm import WCLSTMForTokenClassification as WCLSTMForTokenClassification
     from .models.modeling_wc_lstm import WCLSTMModel as WCLSTMModel
@@ -29,7 +29,7 @@ _MODULES = {
     "WCLSTMTokenizer": "models.tokenization_wc_lstm",
     "WCLSTMModel": "models.modeling_wc_lstm",
     "WCLSTMForTokenClassification": "models.modeling_wc_lstm",
-    "PPChunkerConfig": "models.configuration_pp_chunker",
+    "PPChunkerConfig": "models.modeling_pp_chunker",
     "PPChunkerTokenizer": "models.tokenization_pp_chunker",
     "PPChunkerForTokenClassification": "models.modeling_pp_chunker",
     "load_corpus": "corpora.loading",

@@ -17,9 +17,8 @@ MODEL_MODULES = [
 
 def _register(_: ModuleType) -> None:
     try:
-        from .models.configuration_pp_chunker import PPChunkerConfig
         from .models.configuration_wc_lstm import WCLSTMConfig
-        from .models.modeling_pp_chunker import PPChunkerForTokenClassification
+        from .models.modeling_pp_chunker import PPChunkerConfig, PPChunkerForTokenClassification
         from .models.modeling_wc_lstm import WCLSTMForTokenClassification, WCLSTMModel
         from .models.tokenization_pp_chunker import PPChunkerTokenizer
         from .models.tokenization_wc_lstm import WCLSTMTokenizer

@@ -6,7 +6,7 @@ import pytest
 from wc_lstm_hf.chunking.fitting import Options, fit
 from wc_lstm_hf.chunking.tables import text_item
 from wc_lstm_hf.corpora.example import Example
-from wc_lstm_hf.models.pp_default_templates import default_templates
+from wc_lstm_hf.models.pp_templates import default_templates
 from wc_lstm_hf.models.schemes import Span
 
 SUBJECTS = ["他", "老师", "工程师", "我们"]

@@ -7,9 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from wc_lstm_hf.chunking.cross_validation import by_rules
-from wc_lstm_hf.models.pp_columns import COLUMNS, build_columns
+from wc_lstm_hf.models.pp_columns import COLUMNS, build_columns, segment
 from wc_lstm_hf.models.pp_features import FeatureIndex
-from wc_lstm_hf.models.pp_segmenter import segment
 from wc_lstm_hf.models.pp_templates import Templates, hash_strings
 
 LINES = ["U01:%x[-2,0]/%x[0,1]", "U%x[1,0]", "U%x[-1,0]", "U%x[0,0]%x[0,1]", "Ubias", "U9:ABC%x[3,1]123"]

@@ -20,7 +20,7 @@ from transformers import (
 )
 
 from wc_lstm_hf import PPChunkerConfig, PPChunkerForTokenClassification, PPChunkerTokenizer, Tagger
-from wc_lstm_hf.models.pp_default_templates import default_templates
+from wc_lstm_hf.models.pp_templates import default_templates
 from wc_lstm_hf.models.schemes import spans_to_tags
 
 TEXT = "本发明通过采用先进技术而提高生产力。"

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from transformers import DataCollatorForTokenClassification, DataCollatorWithPadding
 
 from wc_lstm_hf import WCLSTMTokenizer
-from wc_lstm_hf.models.rows import UNKNOWN_ROW
+from wc_lstm_hf.models.checkpoint_format import UNKNOWN_ROW
 
 WORDS = ["南京", "南京市", "市长", "长江", "长江大桥", "大桥", "江大桥", "Ａ1股"]
 TEXT = "南京市长江大桥"

@@ -6,9 +6,8 @@ from itertools import islice, pairwise
 import numpy as np
 
 from ..models.crf_kernels import n_best, posteriors, viterbi
-from ..models.pp_columns import build_columns
-from ..models.pp_linear import LinearChunker
-from ..models.pp_templates import Columns
+from ..models.pp_columns import Columns, build_columns
+from ..tagging.linear_chunker import LinearChunker
 from .crfpp import format_columns
 
 BATCH_SENTENCES = 1000

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from ..corpora.problems import Problems
 from ..corpora.tagged_tokens import Sentence, report_illegal_sequences
 from ..corpora.text_files import FilePath, file_name, numbered_lines
-from ..models.pp_columns import PHRASE
-from ..models.pp_templates import Columns, Templates, parse_template
+from ..models.pp_columns import PHRASE, Columns
+from ..models.pp_templates import Templates, parse_template
 from ..models.schemes import OUTSIDE, Span, spans_to_tags, tags_to_spans
 
 CELL = re.compile(r"[^ \t]+")  # str.split would also drop a word that is a full-width space

@@ -3,8 +3,7 @@
 import random
 from collections.abc import Callable, Iterator, Sequence
 
-from ..models.pp_columns import PHRASE, classify, rule_phrases
-from ..models.pp_templates import Columns
+from ..models.pp_columns import PHRASE, Columns, classify, rule_phrases
 from ..models.schemes import Span
 from ..training.scores import Scores, score_spans
 from .crfpp import Table

@@ -9,12 +9,11 @@ import numpy as np
 
 from ..models.crf_kernels import posteriors
 from ..models.kernels import kernel
-from ..models.pp_features import UNKNOWN, FeatureIndex, sum_weights
-from ..models.pp_featurizer import Featurizer
-from ..models.pp_linear import LinearChunker
+from ..models.pp_features import UNKNOWN, FeatureIndex, Featurizer
 from ..models.pp_templates import Templates
 from ..models.schemes import spans_to_tags
 from ..models.states import States
+from ..tagging.linear_chunker import LinearChunker, sum_weights
 from .crfpp import Table
 from .lbfgs import minimise
 

@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 from ..corpora.loading import read_corpus
 from ..models.pp_columns import COLUMNS
-from ..models.pp_default_templates import DEFAULT_TEMPLATES, default_templates
-from ..models.pp_templates import Templates
+from ..models.pp_templates import DEFAULT_TEMPLATES, Templates, default_templates
 from .crfpp import read_tables, read_templates
 from .tables import Item, table_item, text_item, treebank_items
 from .treebanks import is_treebank, read_treebank

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..corpora.example import Example
-from ..models.pp_columns import build_columns
-from ..models.pp_segmenter import segment
+from ..models.pp_columns import build_columns, segment
 from ..models.schemes import Span
 from .crfpp import Table
 from .treebanks import Sentence, outermost

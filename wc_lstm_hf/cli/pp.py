@@ -112,7 +112,7 @@ def cross_validate(
     from ..chunking import cross_validation
     from ..chunking.fitting import Options, fit
     from ..chunking.inputs import read_inputs
-    from ..models.pp_featurizer import SETTINGS
+    from ..models.pp_features import SETTINGS
 
     items, templates, setting = read_inputs(files, setting, template, transitions, encoding)
 
@@ -146,7 +146,7 @@ def test(files: tuple[str, ...], model: str, verbose: int, nbest: int, encoding:
     from ..checkpoints import locate
     from ..chunking.column_tagging import crf_test
     from ..chunking.crfpp import read_columns
-    from ..models.pp_linear import LinearChunker
+    from ..tagging.linear_chunker import LinearChunker
 
     chunker = LinearChunker.load(locate(model))
     width = 2 if chunker.featurizer.setting in ("text", "words") else chunker.featurizer.templates.width
@@ -190,6 +190,6 @@ def columns(file: Path, setting: str, encoding: str) -> None:
 @click.argument("name", type=click.Choice(["paper", "context"]))
 def templates(name: str) -> None:
     """Print built-in templates as a CRF++ template file."""
-    from ..models.pp_default_templates import default_templates
+    from ..models.pp_templates import default_templates
 
     click.echo("\n".join(default_templates(name).lines))

@@ -1,6 +1,16 @@
-"""The version of the checkpoint format, which configurations, vocabularies and exports all carry."""
+"""What the files of a checkpoint agree on, whether transformers or a torch-free engine reads them."""
 
-FORMAT_VERSION = 1
+import json
+from pathlib import Path
+
+FORMAT_VERSION = 1  # configurations, vocabularies and exports all carry it
+CHUNKER_TYPE = "pp-chunker"  # the feature CRF's `model_type`
+
+# The reserved rows of WC-LSTM's character and word embeddings.
+PADDING_ROW = 0  # for words, also "no word here"
+UNKNOWN_ROW = 1  # an unknown character, or a word without a vector of its own
+FIRST_ROW = 2
+BLANK_ROW = FIRST_ROW  # the first character of every vocabulary is the space
 
 
 def check_format_version(version: object) -> None:
@@ -9,3 +19,9 @@ def check_format_version(version: object) -> None:
             f"This checkpoint has format version {version}, and this wc_lstm_hf reads version {FORMAT_VERSION}. "
             "Upgrade wc_lstm_hf."
         )
+
+
+def check_same_checkpoint(tokenizer_file: Path, identity: str, config_file: Path | None) -> None:
+    """Refuse a tokenizer that lies beside the config.json of another tokenizer's model."""
+    if config_file and json.loads(config_file.read_bytes()).get("vocabulary_id") not in (None, identity):
+        raise OSError(f"{tokenizer_file} and {config_file} come from different checkpoints.")

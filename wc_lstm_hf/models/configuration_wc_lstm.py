@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .configuration_crf import CRFConfig
+from .modeling_crf import CRFConfig
 
 STRATEGIES = ("shortest", "longest", "average", "attention", "none")
 

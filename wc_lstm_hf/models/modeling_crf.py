@@ -1,4 +1,4 @@
-"""What the models of both families share: strict loading, and a CRF head that speaks BIO to Hugging Face."""
+"""What both model families share: configuration, strict loading, and a CRF head that speaks BIO to Hugging Face."""
 
 import json
 import zlib
@@ -9,14 +9,40 @@ import numpy as np
 import torch
 from safetensors import SafetensorError
 from torch import Tensor, nn
-from transformers import PreTrainedModel, initialization
+from transformers import PreTrainedConfig, PreTrainedModel, initialization
 from transformers.modeling_outputs import TokenClassifierOutput
 
+from .checkpoint_format import FORMAT_VERSION, check_format_version
 from .crf import CRF, flatten, unflatten
 from .schemes import OUTSIDE
 from .states import States, types_of
 
 UNKNOWN_LABEL = -100
+
+
+class CRFConfig(PreTrainedConfig):
+    """
+    Args:
+        tag_scheme: The CRF's states, "bmes" or "bieo". Public labels are BIO either way.
+        constrained: Whether the CRF rules out illegal state sequences.
+        head_types: The types that the head's weights stand for, in order. The model sets it; by comparing it with
+            `id2label`, `from_pretrained` keeps what was learned when the labels change.
+        vocabulary_id: Names the tokenizer that the weights belong to, so that a mismatch is noticed.
+    """
+
+    _auto_class = "AutoConfig"
+
+    format_version: int = FORMAT_VERSION
+    tag_scheme: str = "bmes"
+    constrained: bool = True
+    head_types: list[str] | None = None
+    vocabulary_id: str | None = None
+
+    def __post_init__(self, **kwargs: Any) -> None:
+        check_format_version(self.format_version)
+        if self.tag_scheme not in ("bmes", "bieo"):
+            raise ValueError(f"tag_scheme must be 'bmes' or 'bieo', not {self.tag_scheme!r}.")
+        super().__post_init__(**kwargs)
 
 
 class StrictlyLoadedModel(PreTrainedModel):

@@ -9,9 +9,9 @@ from torch import Tensor, nn
 from transformers import initialization
 from transformers.modeling_outputs import BaseModelOutput, TokenClassifierOutput
 
+from .checkpoint_format import BLANK_ROW, PADDING_ROW, UNKNOWN_ROW
 from .configuration_wc_lstm import WCLSTMConfig
 from .modeling_crf import CRFTokenClassifier, StrictlyLoadedModel
-from .rows import BLANK_ROW, PADDING_ROW, UNKNOWN_ROW
 
 
 def is_learning(module: nn.Module) -> bool:

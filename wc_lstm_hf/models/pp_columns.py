@@ -1,10 +1,17 @@
-"""The columns that templates read: the paper's five, then more that describe the way from the preposition."""
+"""Raw text to the columns that the chunker's templates read.
+
+jieba finds the words and their parts of speech. The paper's five columns come first, then more that describe the way
+from the preposition.
+"""
 
 import re
 from collections.abc import Collection, Iterator, Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
 from .folding import standard_folding
+
+Columns = Sequence[Sequence[str]]  # one sentence: each column holds a value for every word
 
 PHRASE = "PP"
 NONE, YES = "N", "Y"
@@ -55,10 +62,58 @@ VARIANTS = (
     "於從隨對據經過憑藉將為爲與當給離繼針關著裡裏後間時際內來雖則儘縱無論僅單",
     "于从随对据经过凭借将为为与当给离继针关着里里后间时际内来虽则尽纵无论仅单",
 )
+PAPER_TAGS = {"p": "prep", "c": "conj", "nz": "n"}
+# Words of jieba's that a phrase starts or ends inside, with the parts of speech of their two halves.
+SPLITS = (
+    (
+        re.compile(r"(?!终于|至于|鉴于)(.+)(于)|(来|源|出|取|选)(自)|(.+)(向|往)(?<=[走转迁飞前开送运通流投推]\w)"),
+        "v",
+        "prep",
+    ),
+    (re.compile(r"(?!正在|现在|存在|所在|实在|自在|潜在|内在|外在|旨在)(\w+)(在)"), "v", "prep"),
+    (re.compile(r"([在对为与于以由从向将被])(此|其|之|这|该|他|我|人)"), "prep", "r"),
+)
+UNPAIRED_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def fold(text: str) -> str:
     return standard_folding(variants=VARIANTS)(text)
+
+
+class Words(NamedTuple):
+    """White space is no word."""
+
+    words: list[str]  # folded
+    pos: list[str]
+    offsets: list[tuple[int, int]]
+
+
+def segment(text: str) -> Words:
+    import rjieba  # it loads its dictionary on import, which users of other models should not wait for
+
+    result, start = Words([], [], []), 0
+    for piece in rjieba.tag(UNPAIRED_SURROGATE.sub("\ufffd", fold(text))):
+        for word, tag in _refine(*piece):
+            if not word.isspace():
+                result.words.append(word)
+                result.pos.append(tag)
+                result.offsets.append((start, start + len(word)))
+            start += len(word)
+    return result
+
+
+def tag_word(word: str) -> str:
+    """The part of speech of a word that somebody else segmented: that of its last part."""
+    return ["punc", *segment(word).pos][-1]
+
+
+@lru_cache(maxsize=1 << 16)
+def _refine(word: str, tag: str) -> tuple[tuple[str, str], ...]:
+    if word not in PREPOSITIONS:
+        for pattern, *tags in SPLITS:
+            if match := pattern.fullmatch(word):
+                return tuple(zip(filter(None, match.groups()), tags, strict=True))
+    return ((word, "punc" if tag == "x" and not word.isalnum() else PAPER_TAGS.get(tag, tag)),)
 
 
 @lru_cache(maxsize=1 << 16)

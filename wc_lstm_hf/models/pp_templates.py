@@ -1,4 +1,4 @@
-"""CRF++ feature templates, expanded without building a string.
+"""CRF++ feature templates, the built-in ones among them, expanded without building a string.
 
 A feature is known by a 64-bit polynomial hash of the string that CRF++ would build, such as "U01:通过/prep". The hash
 of a concatenation follows from the hashes of its parts, so each cell is read once however many templates use it.
@@ -13,12 +13,35 @@ import numpy as np
 
 from .folding import to_codes
 from .kernels import kernel
-
-Columns = Sequence[Sequence[str]]  # one sentence: each column holds a value for every word
+from .pp_columns import COLUMNS, PAPER_COLUMNS, Columns
 
 MACRO = re.compile(r"%x\[(-?\d+),(\d+)\]")
 MAX_ROW_OFFSET = 100
 BASE = np.uint64(0x9E3779B97F4A7C15)  # odd, and with its bits well mixed
+
+# The built-in templates, in shorthand: "left pos@-1" joins `left` with the previous word's `pos`.
+WINDOW = range(-2, 3)
+# The paper gives the window and the two kinds of template, but does not list its composite ones.
+PAPER = [
+    *(f"{column}@{row}" for column in PAPER_COLUMNS for row in WINDOW),
+    *(f"{column}@{row} {column}@{row + 1}" for column in ("word", "pos") for row in WINDOW[:-1]),
+    *("word pos", "word left", "pos left", "pos@1 left", "left right", "left after", "pos right", "right after"),
+]
+# Without a person's marks, the end of a phrase has to be inferred from what lies before and after it.
+CONTEXT = [
+    *(f"{column}@{row}" for column in ("word", "pos") for row in WINDOW),
+    *("pos@-1 pos", "pos pos@1", "word@-1 word", "word word@1", "word pos", "word pos@1", "word pos@-1"),
+    *("class@-1 class class@1", "class class@1 class@2", "first", "last", "first@1", "last@-1"),
+    *("right", "after", "opener right", "right class class@1", "opener distance", "class distance"),
+    *("opener word", "opener word@1", "opener pos", "opener pos@1", "opener last", "opener class class@1"),
+    *("opener behind", "opener ahead", "opener verb", "opener closer", "opener class closer"),
+    *("behind", "ahead", "behind class@1", "class ahead", "behind ahead", "class closer"),
+    *("word ahead", "word closer", "outer opener class", "outer word", "outer class class@1"),
+    *("opener_pos", "opener_pos class class@1", "opener_pos before class", "opener final", "opener before final class"),
+    *("opener_pos behind", "opener_pos ahead", "opener_pos right", "opener_pos pos@1", "opener_pos class closer"),
+    *("class", "class@1", "class class@1", "class@-1 class"),
+]
+DEFAULT_TEMPLATES = {"paper": PAPER, "context": CONTEXT}
 
 
 class Template(NamedTuple):
@@ -67,6 +90,15 @@ class Templates:
         cells = hash_strings(list(chain.from_iterable(s[column] for column in range(self.width) for s in sentences)))
         cells = cells.reshape(self.width, bounds[-1], 2)
         return _expand(cells, bounds, self._macros, self._macro_bounds, self._literals, self._margins), bounds
+
+
+def default_templates(name: str) -> Templates:
+    lines = []
+    for number, shorthand in enumerate(DEFAULT_TEMPLATES[name]):
+        cells = (cell.partition("@") for cell in shorthand.split())
+        macros = (f"%x[{row or 0},{COLUMNS.index(column)}]" for column, _, row in cells)
+        lines.append(f"U{number:02}:{'/'.join(macros)}")
+    return Templates([*lines, "B"])
 
 
 def hash_strings(strings: list[str]) -> np.ndarray:

@@ -9,12 +9,9 @@ import numpy as np
 from tokenizers import Encoding, Regex, Tokenizer, decoders, models, pre_tokenizers
 from transformers import BatchEncoding, TokenizersBackend
 
-from .pp_columns import build_columns
-from .pp_default_templates import default_templates
-from .pp_features import SPACE, UNKNOWN, FeatureIndex
-from .pp_featurizer import FEATURES_FILE, Featurizer
-from .pp_segmenter import segment, tag_word
-from .pp_templates import Columns, Templates
+from .pp_columns import Columns, build_columns, segment, tag_word
+from .pp_features import FEATURES_FILE, SPACE, UNKNOWN, FeatureIndex, Featurizer
+from .pp_templates import Templates, default_templates
 
 PAD, WORD = "[PAD]", "[WORD]"
 ANNOTATIONS = {"pos": "words", "right_boundaries": "marked", "columns": "columns"}  # and the setting that each makes

@@ -12,8 +12,8 @@ import numpy as np
 from tokenizers import Encoding, Tokenizer, decoders, models, pre_tokenizers
 from transformers import BatchEncoding, TokenizersBackend
 
+from .checkpoint_format import FIRST_ROW, UNKNOWN_ROW
 from .folding import to_codes
-from .rows import FIRST_ROW, UNKNOWN_ROW
 from .vocabulary import LEXICON_FILE, NEVER_KNOWN, VOCABULARY_FILE, WORD_INPUTS, Vocabulary, bounds_of
 
 PAD, UNKNOWN = "[PAD]", "[UNK]"

@@ -11,11 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from .checkpoint_format import FORMAT_VERSION, check_format_version
+from .checkpoint_format import FIRST_ROW, FORMAT_VERSION, UNKNOWN_ROW, check_format_version, check_same_checkpoint
 from .folding import CODE_POINTS, Folding, standard_folding, to_codes
 from .kernels import kernel
 from .lexicon import Lexicon
-from .rows import FIRST_ROW, UNKNOWN_ROW
 
 VOCABULARY_FILE, LEXICON_FILE = "vocabulary.json", "lexicon.txt"
 WORD_INPUTS = ("forward_word_ids", "backward_word_ids")  # the words that end, and that start, at each character
@@ -144,6 +143,5 @@ class Vocabulary:
             raise OSError(f"{vocabulary_file} is truncated or damaged ({error}).") from error
         if not intact:
             raise OSError(f"{lexicon_file} is truncated, edited or from another checkpoint; add_words extends it.")
-        if config_file and json.loads(config_file.read_bytes()).get("vocabulary_id") not in (None, self.identity):
-            raise OSError(f"{vocabulary_file} and {config_file} come from different checkpoints.")
+        check_same_checkpoint(vocabulary_file, self.identity, config_file)
         return self

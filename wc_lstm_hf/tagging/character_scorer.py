@@ -6,8 +6,8 @@ from typing import Protocol
 
 import numpy as np
 
+from ..models.checkpoint_format import BLANK_ROW
 from ..models.folding import to_codes
-from ..models.rows import BLANK_ROW
 from ..models.states import States
 from ..models.vocabulary import Vocabulary, bounds_of
 from .scorer import Lattice

@@ -5,10 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from ..models.pp_columns import build_columns
-from ..models.pp_linear import LinearChunker
-from ..models.pp_segmenter import segment
+from ..models.pp_columns import build_columns, segment
 from ..models.vocabulary import bounds_of
+from .linear_chunker import LinearChunker
 from .scorer import Lattice
 
 

@@ -10,10 +10,10 @@ import torch
 
 from ..corpora.text_files import FilePath
 from ..corpora.vectors import Vectors, read_lexicon, read_vectors
+from ..models.checkpoint_format import FIRST_ROW
 from ..models.configuration_wc_lstm import WCLSTMConfig
 from ..models.folding import Folding, standard_folding
 from ..models.modeling_wc_lstm import WCLSTMForTokenClassification
-from ..models.rows import FIRST_ROW
 from ..models.schemes import bio_labels
 from ..models.tokenization_wc_lstm import WCLSTMTokenizer
 from ..models.vocabulary import Vocabulary

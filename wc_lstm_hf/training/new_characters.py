@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 import torch
 
+from ..models.checkpoint_format import UNKNOWN_ROW
 from ..models.configuration_wc_lstm import WCLSTMConfig
 from ..models.modeling_wc_lstm import WCLSTMForTokenClassification
-from ..models.rows import UNKNOWN_ROW
 from ..models.tokenization_wc_lstm import WCLSTMTokenizer
 
 logger = logging.getLogger(__name__)

@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from ..models.checkpoint_format import FIRST_ROW
 from ..models.modeling_wc_lstm import WCLSTMForTokenClassification, is_learning
-from ..models.rows import FIRST_ROW
 from ..models.tokenization_wc_lstm import WORD_INPUTS
 from .encoding import Features
 

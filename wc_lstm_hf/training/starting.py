@@ -9,9 +9,9 @@ from safetensors.numpy import load_file
 
 from ..checkpoints import load_vocabulary, locate, read_config
 from ..corpora.vectors import Vectors
+from ..models.checkpoint_format import FIRST_ROW
 from ..models.configuration_wc_lstm import WCLSTMConfig
 from ..models.modeling_wc_lstm import WCLSTMForTokenClassification
-from ..models.rows import FIRST_ROW
 from ..models.schemes import bio_labels
 from ..models.tokenization_wc_lstm import WCLSTMTokenizer
 from ..pretrained import pretrained_path

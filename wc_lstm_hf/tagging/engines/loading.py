@@ -10,9 +10,9 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 from ...checkpoints import CONFIG_FILE, GRAPH_FILES, WEIGHTS_FILE, load_model, load_vocabulary, read_config
-from ...models.pp_linear import MODEL_TYPE as CHUNKER
-from ...models.pp_linear import LinearChunker
+from ...models.checkpoint_format import CHUNKER_TYPE
 from ..character_scorer import CharacterScorer, Engine
+from ..linear_chunker import LinearChunker
 from ..pp_scorer import ChunkerScorer
 from ..scorer import Scorer
 from .onnx import OnnxEngine, fastest_precision
@@ -66,7 +66,7 @@ def _load_engine(folder: Path, engine: str, device: str) -> Engine:
 def load_scorer(folder: Path, engine: str = "auto", device: str = "cpu") -> Scorer:
     if engine not in ENGINES:
         raise ValueError(f"engine must be one of {', '.join(ENGINES)}, not {engine!r}.")
-    if (family := read_config(folder).get("model_type")) == CHUNKER:
+    if (family := read_config(folder).get("model_type")) == CHUNKER_TYPE:
         if (engine, device) != ("auto", "cpu"):
             raise ValueError(f"{folder} holds a feature CRF, which runs on the CPU and has no choice of engine.")
         return ChunkerScorer(LinearChunker.load(folder))

@@ -9,14 +9,13 @@ import numpy as np
 from safetensors import SafetensorError
 from safetensors.numpy import load_file
 
-from .crf_kernels import path_spans, viterbi
-from .pp_features import sum_weights
-from .pp_featurizer import FEATURES_FILE, Featurizer
-from .pp_templates import Columns
-from .schemes import Span
-from .states import States
-
-MODEL_TYPE = "pp-chunker"
+from ..models.checkpoint_format import CHUNKER_TYPE
+from ..models.crf_kernels import path_spans, viterbi
+from ..models.kernels import kernel
+from ..models.pp_columns import Columns
+from ..models.pp_features import FEATURES_FILE, Featurizer
+from ..models.schemes import Span
+from ..models.states import States
 
 
 @dataclass(frozen=True)
@@ -30,7 +29,7 @@ class LinearChunker:
     @classmethod
     def load(cls, folder: Path) -> "LinearChunker":
         config = json.loads((folder / "config.json").read_bytes())
-        if config.get("model_type") != MODEL_TYPE:
+        if config.get("model_type") != CHUNKER_TYPE:
             raise ValueError(f"{folder} holds a {config.get('model_type')} model, which reads no columns.")
         featurizer = Featurizer.load(folder / FEATURES_FILE, folder / "config.json")
         states = States(config["head_types"], config["tag_scheme"], config["constrained"])
@@ -60,3 +59,16 @@ class LinearChunker:
         for (sentence, start, end), type_id in zip(found.tolist(), types, strict=True):
             spans[sentence].append(Span(start, end, self.states.types[type_id]))
         return spans
+
+
+@kernel
+def sum_weights(weights: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """The [words, states] emissions of [words, templates] rows."""
+    emissions = np.empty((len(rows), weights.shape[1]))
+    for word in range(len(rows)):
+        for state in range(weights.shape[1]):
+            total = np.float32(0)
+            for template in range(rows.shape[1]):
+                total += weights[np.uint32(rows[word, template]), state]
+            emissions[word, state] = total
+    return emissions
