@@ -2,13 +2,14 @@
 
 import itertools
 import math
+from functools import partial
 
 import pytest
 import torch
 
 from wc_lstm_hf import WCLSTMConfig, WCLSTMForTokenClassification, WCLSTMTokenizer
 from wc_lstm_hf.models.configuration_wc_lstm import STRATEGIES
-from wc_lstm_hf.models.modeling_wc_lstm import ByteDropout
+from wc_lstm_hf.models.encoders import ByteDropout
 from wc_lstm_hf.models.schemes import Span, spans_to_tags, tags_to_spans
 
 WORDS = ["南京", "南京市", "市长", "长江", "长江大桥", "大桥", "江大桥"]
@@ -34,6 +35,8 @@ def word_vector(encoder, words, padded_to=3):
         return x[0]  # (3)
     if encoder.strategy == "longest":
         return x[max(len(rows), 1) - 1]  # (4)
+    if encoder.strategy == "joined":
+        return torch.cat([x[0], x[1], x[max(len(rows), 1) - 1]])
     x = x[: len(rows)] if rows else x
     if encoder.strategy == "average":
         return sum(x) / len(x)  # (5)
@@ -129,3 +132,34 @@ def test_relabelling_keeps_what_was_learned():
     with torch.no_grad():
         model.classifier.bias[model.crf.states.type_ids == 0] = -50
     assert [model.labels[label] for label in model(**inputs).logits[0].argmax(-1)] == [LABELS[i] for i in before[0]]
+
+
+def quantized_model():
+    model = make_model(
+        "joined", both_word_ends=True, projection_size=4, quantized_words=True, freeze_word_embeddings=True
+    )
+    model.wc_lstm.words.embeddings.weight.random_(-15, 16)
+    model.wc_lstm.words.embeddings.scale.uniform_(0.01, 0.1)
+    return model.float()
+
+
+def test_a_quantized_table_gives_what_its_values_give_and_stays_bytes_when_saved(tmp_path):
+    quantized, plain = quantized_model(), make_model("joined", both_word_ends=True, projection_size=4).float()
+    weights = quantized.state_dict()
+    weights["wc_lstm.words.embeddings.weight"] = weights["wc_lstm.words.embeddings.weight"] * weights.pop(
+        "wc_lstm.words.embeddings.scale"
+    )
+    plain.load_state_dict(weights)
+    quantized.save_pretrained(tmp_path)
+    loaded = WCLSTMForTokenClassification.from_pretrained(tmp_path)
+    inputs = TOKENIZER("南京市长江大桥", return_tensors="pt")
+    assert loaded.wc_lstm.words.embeddings.weight.dtype == torch.int8
+    torch.testing.assert_close(loaded(**inputs).logits, plain(**inputs).logits)
+
+
+@pytest.mark.parametrize("build", [quantized_model, *(partial(make_model, strategy) for strategy in STRATEGIES)])
+def test_the_lstms_input_stays_within_its_extremes(build):
+    encoder, seen = build().wc_lstm, []
+    encoder.forward_lstm.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0]))
+    encoder(**TOKENIZER("南京市长江大桥的", return_tensors="pt"))
+    assert (seen[0].abs() <= encoder.input_extremes() + 1e-9).all()

@@ -4,7 +4,7 @@ from typing import Any
 
 from .modeling_crf import CRFConfig
 
-STRATEGIES = ("shortest", "longest", "average", "attention", "none")
+STRATEGIES = ("shortest", "longest", "average", "attention", "joined", "none")
 
 
 class WCLSTMConfig(CRFConfig):
@@ -15,8 +15,11 @@ class WCLSTMConfig(CRFConfig):
         word_vocab_size: Rows of the word embeddings.
         variant_rows: The rows of the input ids from `char_vocab_size` on, which are characters that fold to another.
             Separated by spaces, as thousands of list items would bury the rest of config.json.
-        strategy: How the words at a character become one vector. "none" is the character-only baseline.
+        strategy: How the words at a character become one vector. "joined" sets the two shortest and the longest side
+            by side, and "none" is the character-only baseline.
         both_word_ends: Show each direction the words that start at a character as well as those that end there.
+        quantized_words: The word vectors are a table of bytes, and so always frozen.
+        projection_size: If not 0, the vectors at a character are projected to this size before the LSTMs read them.
         hidden_size: Of each direction.
         attention_size: d_a of the self-attention strategy.
         dropout: On the embeddings and on the LSTM's output.
@@ -35,6 +38,8 @@ class WCLSTMConfig(CRFConfig):
     both_word_ends: bool = False
     char_embedding_size: int = 50
     word_embedding_size: int = 50
+    quantized_words: bool = False
+    projection_size: int = 0
     hidden_size: int = 100
     attention_size: int = 50
     dropout: float = 0.5
@@ -50,5 +55,7 @@ class WCLSTMConfig(CRFConfig):
         """Models call this too, since `from_pretrained` sets overrides on a finished config."""
         if self.strategy not in STRATEGIES:
             raise ValueError(f"strategy must be one of {', '.join(STRATEGIES)}, not {self.strategy!r}.")
+        if self.quantized_words and not self.freeze_word_embeddings:
+            raise ValueError("This model's word vectors are quantised, so they cannot be trained.")
         if not (0 <= self.dropout < 0.99 and 0 <= self.word_dropout <= 1):
             raise ValueError(f"dropout {self.dropout} or word_dropout {self.word_dropout} is not a usable probability.")

@@ -1,7 +1,6 @@
 """WC-LSTM (Liu et al., NAACL 2019). Comments cite the paper's equations."""
 
 import math
-from collections.abc import Callable
 from typing import Any, ClassVar
 
 import torch
@@ -9,70 +8,10 @@ from torch import Tensor, nn
 from transformers import initialization
 from transformers.modeling_outputs import BaseModelOutput, TokenClassifierOutput
 
-from .checkpoint_format import BLANK_ROW, PADDING_ROW, UNKNOWN_ROW
+from .checkpoint_format import BLANK_ROW, PADDING_ROW
 from .configuration_wc_lstm import WCLSTMConfig
+from .encoders import ByteDropout, WordEncoder, reordering
 from .modeling_crf import CRFTokenClassifier, StrictlyLoadedModel
-
-
-def is_learning(module: nn.Module) -> bool:
-    """Not `training` alone: a pipeline runs the model that Trainer left in train mode as it is, under no_grad."""
-    return module.training and torch.is_grad_enabled()
-
-
-class ByteDropout(nn.Module):
-    """Dropout from one random byte a value. On a CPU, nn.Dropout's draws cost half as much as the LSTM."""
-
-    def __init__(self, probability: float) -> None:
-        super().__init__()
-        self.threshold = round(probability * 256)
-
-    def forward(self, values: Tensor) -> Tensor:
-        if not (self.threshold and is_learning(self)):
-            return values
-        draws = torch.empty(values.numel() // 8 + 1, dtype=torch.int64, device=values.device).random_(-(2**63), None)
-        kept = draws.view(torch.uint8)[: values.numel()].view(values.shape).ge_(self.threshold)
-        return values * kept.to(values.dtype).mul_(256 / (256 - self.threshold))
-
-
-class WordEncoder(nn.Module):
-    """The words at each character [..., slots] as one vector [..., size]. With no word, the padding vector."""
-
-    def __init__(self, config: WCLSTMConfig) -> None:
-        super().__init__()
-        self.strategy, self.word_dropout = config.strategy, config.word_dropout
-        self.embeddings = nn.Embedding(config.word_vocab_size, config.word_embedding_size)  # (2)
-        if self.strategy == "attention":
-            self.attention = nn.Sequential(  # (7)
-                nn.Linear(config.word_embedding_size, config.attention_size, bias=False),
-                nn.Tanh(),
-                nn.Linear(config.attention_size, 1, bias=False),
-            )
-
-    def forward(self, word_ids: Tensor) -> Tensor:
-        matched = word_ids != PADDING_ROW
-        if self.word_dropout and is_learning(self):
-            dropped = torch.rand_like(word_ids[..., :1], dtype=torch.float32) < self.word_dropout
-            word_ids = word_ids.masked_fill(matched & dropped, UNKNOWN_ROW)
-        if self.strategy == "shortest":
-            return self.embeddings(word_ids[..., 0])  # (3)
-        count = matched.long().sum(-1, keepdim=True).clamp(min=1)
-        if self.strategy == "longest":
-            return self.embeddings(word_ids.gather(-1, count - 1).squeeze(-1))  # (4)
-        vectors = self.embeddings(word_ids)  # (6)
-        # Any weighted mean of padding vectors is the padding vector, so the first slot stands for them all.
-        used = torch.arange(word_ids.shape[-1], device=word_ids.device) < count
-        if self.strategy == "average":
-            weights = used.to(vectors.dtype) / count  # (5)
-        else:
-            weights = self.attention(vectors).squeeze(-1).masked_fill(~used, -torch.inf).softmax(-1)  # (7)
-        return (weights.unsqueeze(-1) * vectors).sum(-2)  # (5), (8)
-
-
-def reordering(order: Tensor) -> Callable[[Tensor], Tensor]:
-    """The function from values [batch, length, size] to `values[b, order[b, t]]`."""
-    batch, length = order.shape
-    rows = order + length * torch.arange(batch, device=order.device).unsqueeze(1)
-    return lambda values: nn.functional.embedding(rows, values.reshape(-1, int(values.shape[-1])))  # int: for tracing
 
 
 class WCLSTMPreTrainedModel(StrictlyLoadedModel):
@@ -108,8 +47,11 @@ class WCLSTMModel(WCLSTMPreTrainedModel):
         self.register_buffer("char_rows", torch.tensor([*range(config.char_vocab_size), *variant_rows]))
         self.char_embeddings = nn.Embedding(config.char_vocab_size, config.char_embedding_size)  # (1)
         self.words = None if config.strategy == "none" else WordEncoder(config)
-        word_vectors = 0 if self.words is None else 2 if config.both_word_ends else 1
-        input_size = config.char_embedding_size + config.word_embedding_size * word_vectors
+        self.word_vectors = self.words.vectors * (2 if config.both_word_ends else 1) if self.words else 0
+        input_size = config.char_embedding_size + config.word_embedding_size * self.word_vectors
+        self.inputs_tap = nn.Identity()  # where adversarial training hooks in
+        self.projection = nn.Linear(input_size, config.projection_size) if config.projection_size else None
+        input_size = config.projection_size or input_size
         self.forward_lstm = nn.LSTM(input_size, config.hidden_size, batch_first=True)  # (9), (10)
         self.backward_lstm = nn.LSTM(input_size, config.hidden_size, batch_first=True)
         self.dropout = ByteDropout(config.dropout)
@@ -128,6 +70,18 @@ class WCLSTMModel(WCLSTMPreTrainedModel):
     def get_input_embeddings(self) -> nn.Embedding:
         return self.char_embeddings
 
+    def _lstm_input(self, *vectors: Tensor) -> Tensor:
+        joined = self.dropout(self.inputs_tap(torch.cat(vectors, -1)))
+        return self.projection(joined).tanh() if self.projection else joined
+
+    @torch.no_grad()
+    def input_extremes(self) -> Tensor:
+        """For each column of the LSTMs' input, a bound on its absolute value."""
+        if self.projection:
+            return torch.ones_like(self.projection.bias)
+        tables = [self.char_embeddings, *([self.words.embeddings] * self.word_vectors if self.words else [])]
+        return torch.cat([table(torch.arange(len(table.weight), device=self.device)).abs().amax(0) for table in tables])
+
     def encode(self, char_rows: Tensor, forward_words: Tensor, backward_words: Tensor, lengths: Tensor) -> Tensor:
         """Equation 11, for rows padded on the right. Exported engines are traced from this.
 
@@ -137,15 +91,13 @@ class WCLSTMModel(WCLSTMPreTrainedModel):
         positions = torch.arange(char_rows.shape[1], device=char_rows.device)
         last = lengths.unsqueeze(1) - 1
         reverse = reordering(torch.where(positions <= last, last - positions, positions))
-        forward = backward = characters = self.char_embeddings(char_rows)
-        if self.words:
-            ending, starting = self.words(forward_words), self.words(backward_words)
-            if self.config.both_word_ends:
-                forward = backward = torch.cat([characters, ending, starting], -1)
-            else:
-                forward, backward = torch.cat([characters, ending], -1), torch.cat([characters, starting], -1)
-        forward = self.forward_lstm(self.dropout(forward))[0]
-        backward = self.backward_lstm(self.dropout(reverse(backward)))[0]
+        characters = self.char_embeddings(char_rows)
+        words = [self.words(forward_words), self.words(backward_words)] if self.words else []
+        if self.config.both_word_ends:
+            forward = backward = self._lstm_input(characters, *words)
+        else:
+            forward, backward = self._lstm_input(characters, *words[:1]), self._lstm_input(characters, *words[1:])
+        forward, backward = self.forward_lstm(forward)[0], self.backward_lstm(reverse(backward))[0]
         return torch.cat([forward, reverse(backward)], -1)
 
     def forward(

@@ -8,7 +8,8 @@ import torch
 from torch import Tensor, nn
 
 from ..models.checkpoint_format import FIRST_ROW
-from ..models.modeling_wc_lstm import WCLSTMForTokenClassification, is_learning
+from ..models.encoders import is_learning
+from ..models.modeling_wc_lstm import WCLSTMForTokenClassification
 from ..models.tokenization_wc_lstm import WORD_INPUTS
 from .encoding import Features
 
