@@ -11,7 +11,7 @@ import numpy as np
 from wc_lstm_hf.cli.corpus_options import corpus_options
 from wc_lstm_hf.cli.tagger_options import tagger_options
 from wc_lstm_hf.corpora.loading import read_corpus
-from wc_lstm_hf.training.evaluation import entity_span, evaluate_tagger
+from wc_lstm_hf.training.evaluation import evaluate_tagger
 
 BINS = 10
 THRESHOLDS = (0, 0.5, 0.7, 0.9, 0.99)
@@ -23,8 +23,8 @@ THRESHOLDS = (0, 0.5, 0.7, 0.9, 0.99)
 @tagger_options
 def main(file: str, reading: dict[str, Any], tagger: Any) -> None:
     result = evaluate_tagger(tagger, read_corpus(file, **reading))
-    scores = np.array([entity["score"] for _, _, entities in result.texts for entity in entities])
-    right = np.array([entity_span(entity) in gold for _, gold, entities in result.texts for entity in entities])
+    scores = np.array([score for _, _, found in result.texts for score in found.values()])
+    right = np.array([span in gold for _, gold, found in result.texts for span in found])
 
     print("| Score | Entities | Mean score | Share right |\n| --- | ---: | ---: | ---: |")
     bins, error = np.minimum((scores * BINS).astype(int), BINS - 1), 0.0

@@ -82,7 +82,7 @@ def dictionary(data):
         entries.save(Path(folder, "terms.tsv"))
         del entries
         started = time.perf_counter()
-        loaded = Tagger(tagger.scorer, dictionary=Path(folder, "terms.tsv"))
+        loaded = Tagger(tagger.emitter, dictionary=Path(folder, "terms.tsv"))
         loaded("北京")
         loading = time.perf_counter() - started
     share = speed(loaded, texts, 5) / speed(tagger, texts, 5)
@@ -101,7 +101,7 @@ def long_text(data):
         share = speed(tagger, [(joined * 12)[:length]], 1) / bulk
         print_row(f"One string of {length:,}", f"{share:.0%} of bulk speed, peak {peak_megabytes():.0f} MB")
     for name, text in {"as one string": joined, "without punctuation": "".join(filter(str.isalnum, joined))}.items():
-        whole = {span[:3] for span in Decoding([text], tagger.scorer, tagger.dictionary).best()[0]}
+        whole = {span[:3] for span in Decoding([text], tagger.emitter, tagger.dictionary).best()[0]}
         windowed = set(systems.spans_of([tagger(text)])[0])
         print_row(
             f"Windows against whole text, MSRA test {name}",
@@ -111,7 +111,7 @@ def long_text(data):
     gold = [
         Span(s + at, e + at, kind) for example, at in zip(test, offsets, strict=False) for s, e, kind in example.spans
     ]
-    whole = [span[:3] for span in Decoding([joined], tagger.scorer, tagger.dictionary).best()[0]]
+    whole = [span[:3] for span in Decoding([joined], tagger.emitter, tagger.dictionary).best()[0]]
     for name, found in {"in windows": systems.spans_of([tagger(joined)])[0], "whole": whole}.items():
         f1 = score_spans([type(test[0])(joined, tuple(gold))], [found]).f1
         print_row(f"F1 on MSRA test as one string, {name}", f"{100 * f1:.2f}")

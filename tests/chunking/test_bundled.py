@@ -7,7 +7,7 @@ from transformers import pipeline
 
 from wc_lstm_hf import Tagger, pretrained_path
 from wc_lstm_hf.cli import main
-from wc_lstm_hf.tagging.pp_nesting import MAX_DEPTH, nested_spans
+from wc_lstm_hf.tagging.decoding import MAX_DEPTH, nested_phrases
 
 EXAMPLE = "本发明通过采用先进技术而提高生产力。"
 VACUUM_TOOL = "该真空工具通过在控制器中连接这些网络环片段为实验装置提供一个低温泵。"
@@ -34,7 +34,7 @@ def test_the_papers_nested_phrases():
 
 
 def test_nesting_has_a_limit():
-    (spans,) = nested_spans(lambda texts: [[(0, len(text), "PP", 1.0)] for text in texts], ["在" * 100])
+    (spans,) = nested_phrases(lambda texts: [{(0, len(text), "PP"): 1.0} for text in texts], ["在" * 100])
     assert [span[:2] for span in spans] == [(depth, 100) for depth in range(MAX_DEPTH)]
 
 

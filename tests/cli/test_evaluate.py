@@ -23,9 +23,8 @@ class KnownAnswers:
     def __init__(self, words):
         self.words, self.types = words, list(words.values())
 
-    def __call__(self, texts):
-        keys = "start", "end", "entity_group"
-        return [[dict(zip(keys, span, strict=True)) for span in spans(self.words, text)] for text in texts]
+    def spans(self, texts):
+        return [dict.fromkeys(spans(self.words, text), 1.0) for text in texts]
 
 
 @pytest.fixture

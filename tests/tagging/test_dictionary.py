@@ -9,7 +9,7 @@ from wc_lstm_hf.tagging.batching import CORE
 @pytest.fixture
 def found(tagger):
     def run(text, entries=()):
-        entities = Tagger(tagger.scorer, dictionary=entries)(text)
+        entities = Tagger(tagger.emitter, dictionary=entries)(text)
         return [(entity["word"], entity["entity_group"]) for entity in entities]
 
     return run
@@ -49,7 +49,7 @@ def test_a_forced_word_survives_a_seam_of_long_text(found):
 
 def test_a_hint_raises_the_score_and_context_may_overrule_it(tagger, found):
     def probability(entries):
-        readings = Tagger(tagger.scorer, dictionary=entries).n_best("青禾很好", 1000)
+        readings = Tagger(tagger.emitter, dictionary=entries).n_best("青禾很好", 1000)
         entities = [entity for reading in readings for entity in reading["entities"]]
         return next(e["score"] for e in entities if (e["word"], e["entity_group"]) == ("青禾", "ORG"))
 
@@ -83,7 +83,7 @@ def test_add_remove_merge_and_save_with_the_checkpoint(tmp_path):
         ("阿莫西林", "药品", "force"),
     ]
     assert loaded("在杭州买布洛芬和阿莫西林") == tagger("在杭州买布洛芬和阿莫西林")
-    assert "鑫垚犇" in loaded.scorer.vocabulary.lexicon.pairs()
+    assert "鑫垚犇" in loaded.emitter.vocabulary.lexicon.pairs()
     with pytest.raises(FileExistsError):
         Tagger.from_pretrained().save_pretrained(tmp_path)
 
@@ -104,7 +104,7 @@ def test_bad_entries_are_refused(entries, message):
 
 
 def test_a_block_outlasts_a_hint_and_holds_in_every_reading(tagger):
-    blocking = Tagger(tagger.scorer, dictionary=[("杭州", "", "block"), ("杭州和", "PER", "hint")])
+    blocking = Tagger(tagger.emitter, dictionary=[("杭州", "", "block"), ("杭州和", "PER", "hint")])
     readings = [blocking(text) for text in ("王小明在杭州。", "王小明在杭州和上海工作。")]
     readings += [reading["entities"] for reading in blocking.n_best("他在杭州大学读书", 50)]
     assert not {"杭", "州", "杭州"} & {entity["word"] for entities in readings for entity in entities}

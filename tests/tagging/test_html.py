@@ -12,16 +12,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from wc_lstm_hf.models.schemes import Span, bio_labels, tags_to_spans
-from wc_lstm_hf.tagging.html import render_errors, render_fragment, render_page
-from wc_lstm_hf.tagging.mistakes import find_mistakes
+from wc_lstm_hf.tagging.html import find_mistakes, render_errors, render_fragment, render_page
 
 MARKUP = "\"'></mark></option><img src=x onerror=document.title=1><script>document.title=2</script>&amp;{{7*7}}"
 TEXT = "王芳在杭州市见李明和蓝杉公司的人"
 SPANS = st.lists(st.sampled_from(bio_labels("AB")), max_size=10).map(tags_to_spans)
 
 
-def entities(*spans):
-    return [{"entity_group": label, "start": start, "end": end, "score": 0.5} for start, end, label in spans]
+def scored(*spans):
+    return dict.fromkeys(map(Span._make, spans), 0.5)
 
 
 class Reader(HTMLParser):
@@ -54,15 +53,15 @@ class Reader(HTMLParser):
 @given(st.text("中😀 \n<>&\"'", min_size=10, max_size=12), SPANS, st.booleans())
 def test_text_and_spans_can_be_read_back(text, spans, nested):
     spans = [*spans, Span(0, 10, "PP")] if nested else spans
-    assert Reader(render_fragment(text, entities(*spans))).passages == [[text, set(spans)]]
+    assert Reader(render_fragment(text, scored(*spans))).passages == [[text, set(spans)]]
 
 
 def test_markup_in_a_text_or_a_label_stays_text():
     span = Span(1, 40, MARKUP)
     for html in (
-        render_fragment(MARKUP, entities(span)),
-        render_page([(MARKUP, entities(span))]),
-        render_errors([(MARKUP, [span], entities(Span(40, 90, MARKUP)))], summary=MARKUP),
+        render_fragment(MARKUP, scored(span)),
+        render_page([(MARKUP, scored(span))]),
+        render_errors([(MARKUP, [span], scored(Span(40, 90, MARKUP)))], summary=MARKUP),
     ):
         html = "".join(html)
         reader = Reader(html)
@@ -71,14 +70,14 @@ def test_markup_in_a_text_or_a_label_stays_text():
 
 
 def test_a_page_streams():
-    endless = itertools.repeat((TEXT, entities(Span(0, 2, "PER"))))
+    endless = itertools.repeat((TEXT, scored(Span(0, 2, "PER"))))
     assert len(Reader(itertools.islice(render_page(endless), 100)).passages) > 10
 
 
 @pytest.mark.parametrize("spans", [[(0, 3, "A"), (2, 5, "B")], [(0, 99, "A")], [(2, 2, "A")]])
 def test_impossible_spans_are_refused(spans):
     with pytest.raises(ValueError, match="cannot be shown"):
-        render_fragment(TEXT, entities(*spans))
+        render_fragment(TEXT, scored(*spans))
 
 
 def test_kinds_of_mistake():
@@ -99,9 +98,9 @@ def test_mistakes_cover_exactly_the_spans_that_differ(gold, predicted):
 def test_filters_in_a_browser(tmp_path):
     wang, city, li = Span(0, 2, "PER"), Span(3, 6, "LOC"), Span(7, 9, "PER")
     results = [
-        (TEXT, [wang, city], entities(Span(3, 5, "LOC"))),
-        (TEXT, [wang], entities(wang)),
-        (TEXT, [city, li], entities(Span(7, 9, MARKUP))),
+        (TEXT, [wang, city], scored(Span(3, 5, "LOC"))),
+        (TEXT, [wang], scored(wang)),
+        (TEXT, [city, li], scored(Span(7, 9, MARKUP))),
     ]
     expected = [
         ["", "", ["1 missed", "1 wrong boundary", "3 missed", "3 wrong type"]],

@@ -35,6 +35,9 @@ def test_the_bundled_tagger_finds_names(tagger):
     found = [(entity["word"], entity["entity_group"]) for entity in tagger(SENTENCE)]
     assert found == [("王小明", "PER"), ("杭州", "LOC"), ("浙江大学", "ORG")]
     assert spans(tagger("王小明在杭州的浙江大學讀書。")) == spans(tagger(SENTENCE))
+    assert tagger.spans([SENTENCE]) == [
+        {(e["start"], e["end"], e["entity_group"]): e["score"] for e in tagger(SENTENCE)}
+    ]
     assert "<mark" in tagger(SENTENCE)._repr_html_()
 
 
@@ -63,9 +66,9 @@ def test_every_strategy_exports(strategy, texts, tmp_path):
     )
     model.save_pretrained(tmp_path)
     tokenizer.save_pretrained(tmp_path)
-    expected = Tagger.from_model(model, tokenizer).scorer(texts).emissions
+    expected = Tagger.from_model(model, tokenizer).emitter(texts).emissions
     for engine, tolerance in [("float32", 1e-5), ("int8", 0.03)]:
-        actual = Tagger.from_pretrained(tmp_path, engine=engine).scorer(texts).emissions
+        actual = Tagger.from_pretrained(tmp_path, engine=engine).emitter(texts).emissions
         assert actual == pytest.approx(expected, abs=tolerance)
 
 

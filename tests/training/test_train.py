@@ -33,7 +33,7 @@ def test_defaults_learn_and_the_saved_model_is_the_scored_one(splits, tmp_path):
     assert scores.f1 > 0.9
     saved = Tagger.from_pretrained(tmp_path, engine="torch")
     assert score(saved, splits[1]) == scores
-    assert "鑫垚犇" in saved.scorer.vocabulary.lexicon.pairs()
+    assert "鑫垚犇" in saved.emitter.vocabulary.lexicon.pairs()
     assert f"{100 * scores.f1:.2f}" in (tmp_path / "README.md").read_text(encoding="utf-8")
     assert {file.suffix for file in tmp_path.iterdir()} == {".json", ".md", ".py", ".safetensors", ".txt"}
     with pytest.raises(FileExistsError, match="finished model"):

@@ -6,7 +6,6 @@ from ..corpora.example import Example
 from ..models.pp_columns import PHRASE
 from ..models.schemes import Span
 from ..tagging.tagger import Tagger
-from ..training.evaluation import entity_span
 from ..training.scores import Scores, score_spans
 from .treebanks import Sentence, outermost
 
@@ -16,7 +15,7 @@ def score_treebank(tagger: Tagger, sentences: Sequence[Sentence], nested: bool =
     if PHRASE not in tagger.types:
         raise ValueError(f"The model marks {', '.join(tagger.types)}, and no {PHRASE}.")
     gold = [sentence.text_phrases() for sentence in sentences]
-    found = [list(map(entity_span, each)) for each in tagger([sentence.text for sentence in sentences], nested=nested)]
+    found = [list(spans) for spans in tagger.spans([sentence.text for sentence in sentences], nested=nested)]
     levels: dict[str, Callable[[Sequence[Span]], list[Span]]] = {"outermost": outermost}
     if nested:
         levels |= {"nested": _inner, "all": sorted}

@@ -7,27 +7,30 @@ from typing import Any
 
 import click
 
+from ..models.schemes import Span
 from .tagger_options import tagger_options
 
+Tagged = tuple[str, dict[Span, float]]
 
-def json_lines(results: Iterable[Any]) -> Iterator[str]:
+
+def json_lines(results: Iterable[Tagged]) -> Iterator[str]:
+    from ..tagging.tagger import Entities
+
     encode = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
-    return (encode({"text": entities.text, "entities": entities}) + "\n" for entities in results)
+    return (encode({"text": text, "entities": Entities.of(text, spans)}) + "\n" for text, spans in results)
 
 
-def column_lines(results: Iterable[Any]) -> Iterator[str]:
+def column_lines(results: Iterable[Tagged]) -> Iterator[str]:
     from ..corpora.example import Example
     from ..corpora.writers import conll_lines
-    from ..training.evaluation import entity_span
 
-    for entities in results:
-        yield "\n".join(conll_lines(Example(entities.text, tuple(map(entity_span, entities))))) + "\n"
+    return ("\n".join(conll_lines(Example(text, tuple(spans)))) + "\n" for text, spans in results)
 
 
-def html_page(results: Iterable[Any]) -> Iterator[str]:
+def html_page(results: Iterable[Tagged]) -> Iterator[str]:
     from ..tagging.html import render_page
 
-    return render_page((entities.text, entities) for entities in results)
+    return render_page(results)
 
 
 FORMATS = {"jsonl": json_lines, "conll": column_lines, "html": html_page}
@@ -47,13 +50,17 @@ FORMATS = {"jsonl": json_lines, "conll": column_lines, "html": html_page}
 def tag(texts: tuple[str, ...], file: str | None, output_format: str, encoding: str, tagger: Any) -> None:
     """Find the entities in each TEXT, or in each line of a file."""
     from ..corpora.text_files import numbered_lines
+    from ..tagging.batching import chunk_stream
+    from ..tagging.tagger import STREAM_CHARACTERS
 
     if texts and file:
         raise click.UsageError("Give either TEXT or --input.")
     lines = texts or (line for _, line in numbered_lines(file or "-", encoding))
     is_typed = not texts and file in (None, "-") and sys.stdin.isatty()
     output = sys.stdout.buffer
-    for piece in FORMATS[output_format](map(tagger, lines) if is_typed else tagger.stream(lines)):
+    chunks = chunk_stream(lines, 1 if is_typed else STREAM_CHARACTERS)
+    results = (pair for chunk in chunks for pair in zip(chunk, tagger.spans(chunk), strict=True))
+    for piece in FORMATS[output_format](results):
         output.write(piece.encode("utf-8", "backslashreplace"))
         if is_typed:
             output.flush()

@@ -1,4 +1,4 @@
-"""Long texts into overlapping windows, and windows into batches of similar length."""
+"""Long texts into overlapping passages, and passages into batches of similar length."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -9,22 +9,22 @@ CORE = 4096  # a text up to this long is decoded whole
 MARGIN = MAX_WORD_LENGTH  # context on both sides of a core, enough for any dictionary word that starts within it
 
 
-class Window(NamedTuple):
+class Passage(NamedTuple):
     text: str
     owner: int  # which text it is from
     offset: int  # where it starts there
     core: int  # where, in the owner, the part starts whose entities it reports
 
 
-def cut_windows(texts: Sequence[str]) -> list[Window]:
+def cut_passages(texts: Sequence[str]) -> list[Passage]:
     """In order. Blank text has none."""
-    windows = []
+    passages = []
     for owner, text in enumerate(texts):
         for core in range(0, len(text), CORE):
             offset = max(core - MARGIN, 0)
             if not (piece := text[offset : core + CORE + MARGIN]).isspace():
-                windows.append(Window(piece, owner, offset, core))
-    return windows
+                passages.append(Passage(piece, owner, offset, core))
+    return passages
 
 
 def group_by_length(lengths: Sequence[int], characters: int) -> list[list[int]]:

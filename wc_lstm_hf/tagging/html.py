@@ -1,33 +1,34 @@
-"""Tagged text as self-contained HTML: a page of results, a notebook cell, and a page of errors."""
+"""Tagged text as self-contained HTML: a page of results, a notebook cell, and a page of errors.
+
+Spans that come as a mapping, as from `Tagger.spans`, are shown with their scores.
+"""
 
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import NamedTuple
 
 import jinja2
 
 from ..models.schemes import Span
-from .mistakes import find_mistakes
 
-Entity = Mapping[str, Any]  # as the Tagger gives it: entity_group, start, end and, optionally, score
 FIXED_HUES = {"PER": 45, "LOC": 140, "ORG": 215}
 
 
 @dataclass
-class Mark:
-    """A highlighted span. Its children are plain text and the marks nested in it."""
+class Highlight:
+    """A span with its children: plain text, and the highlights nested in it."""
 
     span: Span
     score: float | None = None
-    children: list["str | Mark"] = field(default_factory=list)
+    children: list["str | Highlight"] = field(default_factory=list)
 
 
-def nest(text: str, entities: Iterable[Entity]) -> list[str | Mark]:
-    """Cut `text` into plain pieces and marks."""
-    marks = [Mark(Span(item["start"], item["end"], item["entity_group"]), item.get("score")) for item in entities]
-    whole = Mark(Span(0, len(text), ""))
+def nest(text: str, spans: Iterable[Span]) -> list[str | Highlight]:
+    """Cut `text` into plain pieces and highlights."""
+    highlights = [Highlight(span, spans[span] if isinstance(spans, Mapping) else None) for span in spans]
+    whole = Highlight(Span(0, len(text), ""))
     enclosing, position = [whole], 0
 
     def advance(end: int) -> None:
@@ -39,14 +40,16 @@ def nest(text: str, entities: Iterable[Entity]) -> list[str | Mark]:
         advance(enclosing[-1].span.end)
         enclosing.pop()
 
-    for mark in sorted(marks, key=lambda mark: (mark.span.start, -mark.span.end)):
-        while enclosing[-1] is not whole and enclosing[-1].span.end <= mark.span.start:
+    for highlight in sorted(highlights, key=lambda highlight: (highlight.span.start, -highlight.span.end)):
+        while enclosing[-1] is not whole and enclosing[-1].span.end <= highlight.span.start:
             close()
-        if not 0 <= mark.span.start < mark.span.end <= enclosing[-1].span.end:
-            raise ValueError(f"{mark.span} is empty, leaves its text or crosses another span, so it cannot be shown.")
-        advance(mark.span.start)
-        enclosing[-1].children.append(mark)
-        enclosing.append(mark)
+        if not 0 <= highlight.span.start < highlight.span.end <= enclosing[-1].span.end:
+            raise ValueError(
+                f"{highlight.span} is empty, leaves its text or crosses another span, so it cannot be shown."
+            )
+        advance(highlight.span.start)
+        enclosing[-1].children.append(highlight)
+        enclosing.append(highlight)
     while enclosing:
         close()
     return whole.children
@@ -63,24 +66,53 @@ TEMPLATES = jinja2.Environment(
 TEMPLATES.globals.update(nest=nest, hue=hue)
 
 
-def render_fragment(text: str, entities: Iterable[Entity]) -> str:
+def render_fragment(text: str, spans: Iterable[Span]) -> str:
     """One text with its own styles, for `_repr_html_`."""
-    return TEMPLATES.get_template("fragment.html").render(text=text, entities=entities)
+    return TEMPLATES.get_template("fragment.html").render(text=text, spans=spans)
 
 
-def render_page(results: Iterable[tuple[str, Iterable[Entity]]]) -> Iterator[str]:
-    """A page of (text, entities), in pieces as `results` yields them: `file.writelines(render_page(results))`."""
+def render_page(results: Iterable[tuple[str, Iterable[Span]]]) -> Iterator[str]:
+    """A page of (text, spans), in pieces as `results` yields them: `file.writelines(render_page(results))`."""
     return TEMPLATES.get_template("results.html").generate(results=results)
 
 
-def render_errors(results: Iterable[tuple[str, Sequence[Span], Sequence[Entity]]], summary: str) -> Iterator[str]:
-    """A page, in pieces, of each (text, gold spans, predicted entities) that has a mistake."""
+class Mistake(NamedTuple):
+    gold: Span | None
+    predicted: Span | None
+
+    @property
+    def kind(self) -> str:
+        if self.gold is None:
+            return "spurious"
+        if self.predicted is None:
+            return "missed"
+        if self.gold.label == self.predicted.label:
+            return "wrong boundary"
+        return "wrong type" if self.gold[:2] == self.predicted[:2] else "wrong boundary and type"
+
+    @property
+    def types(self) -> list[str]:
+        return sorted({span.label for span in self if span})
+
+
+def find_mistakes(gold: Iterable[Span], predicted: Iterable[Span]) -> list[Mistake]:
+    """The mistakes in one text, from left to right. Gold spans do not overlap each other."""
+    expected, found = set(gold), set(predicted)
+    missed_at = {position: span for span in expected - found for position in range(span.start, span.end)}
+    mistakes = []
+    for span in found - expected:
+        overlapped = {missed_at[position] for position in range(span.start, span.end) if position in missed_at}
+        mistakes += [Mistake(other, span) for other in overlapped] or [Mistake(None, span)]
+    mistakes += [Mistake(span, None) for span in expected - found - {mistake.gold for mistake in mistakes}]
+    return sorted(mistakes, key=lambda mistake: sorted(span for span in mistake if span))
+
+
+def render_errors(results: Iterable[tuple[str, Collection[Span], Collection[Span]]], summary: str) -> Iterator[str]:
+    """A page, in pieces, of each (text, gold spans, predicted spans) that has a mistake."""
     rows, kinds, types = [], Counter[str](), Counter[str]()
-    for number, (text, gold, entities) in enumerate(results, 1):
-        predicted = [Span(item["start"], item["end"], item["entity_group"]) for item in entities]
+    for number, (text, gold, predicted) in enumerate(results, 1):
         if mistakes := find_mistakes(gold, predicted):
-            gold_entities = [{"start": start, "end": end, "entity_group": label} for start, end, label in gold]
-            rows.append((number, text, gold_entities, entities, set(gold) & set(predicted), mistakes))
+            rows.append((number, text, gold, predicted, set(gold) & set(predicted), mistakes))
             kinds.update(mistake.kind for mistake in mistakes)
             types.update(label for mistake in mistakes for label in mistake.types)
     return TEMPLATES.get_template("errors.html").generate(rows=rows, kinds=kinds, types=types, summary=summary)

@@ -5,17 +5,15 @@ import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any, overload
+from typing import Any, TypedDict, overload
 
 from ..checkpoints import DICTIONARY_FILE, locate
-from .batching import CORE, chunk_stream, cut_windows, group_by_length
-from .character_scorer import CharacterScorer
-from .decoding import Decoding, ScoredSpan
-from .engines.loading import load_scorer
-from .entities import Entities, Reading
-from .pp_nesting import nested_spans
+from ..models.schemes import Span
+from .batching import CORE, chunk_stream, cut_passages, group_by_length
+from .decoding import Decoding, ScoredSpans, nested_phrases
+from .emitters import CharacterEmitter, Emitter
+from .engines.loading import load_emitter
 from .rules.dictionary import Dictionary
-from .scorer import Scorer
 
 STREAM_CHARACTERS = 200_000
 MAX_READINGS = 1000
@@ -25,13 +23,50 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+class Entity(TypedDict):
+    entity_group: str
+    word: str
+    start: int
+    end: int
+    score: float
+
+
+class Entities(list[Entity]):
+    """A list of the entities in `text`, which a notebook shows highlighted."""
+
+    __slots__ = ("text",)
+    text: str
+
+    @classmethod
+    def of(cls, text: str, spans: ScoredSpans) -> "Entities":
+        entities = cls(
+            {"entity_group": label, "word": text[start:end], "start": start, "end": end, "score": score}
+            for (start, end, label), score in spans.items()
+        )
+        entities.text = text
+        return entities
+
+    def _repr_html_(self) -> str:
+        from .html import render_fragment
+
+        spans = {Span(entity["start"], entity["end"], entity["entity_group"]): entity["score"] for entity in self}
+        return render_fragment(self.text, spans)
+
+
+class Reading(TypedDict):
+    """One way to tag a whole text."""
+
+    probability: float
+    entities: Entities
+
+
 class Tagger:
     """Safe to call from several threads, and to send to worker processes."""
 
-    def __init__(self, scorer: Scorer, dictionary: Any = None, threshold: float = 0.0, threads: int | None = None):
+    def __init__(self, emitter: Emitter, dictionary: Any = None, threshold: float = 0.0, threads: int | None = None):
         if threads is not None and threads < 1:
             raise ValueError(f"threads must be at least 1, not {threads}.")
-        self.scorer, self.threshold, self.threads = scorer, _checked(threshold), threads
+        self.emitter, self.threshold, self.threads = emitter, _checked(threshold), threads
         self.dictionary = dictionary
         self.folder: Path | None = None
 
@@ -58,7 +93,7 @@ class Tagger:
             hub_options: Such as `revision` and `token`.
         """
         folder = locate(model, **hub_options)
-        tagger = cls(load_scorer(folder, engine, device), dictionary, threshold, threads)
+        tagger = cls(load_emitter(folder, engine, device), dictionary, threshold, threads)
         tagger.folder = folder
         if (folder / DICTIONARY_FILE).exists():
             saved = Dictionary(folder / DICTIONARY_FILE)
@@ -71,7 +106,7 @@ class Tagger:
         """Tag with a WC-LSTM that is in memory, on torch. Make a new tagger after training it further."""
         from .engines.torch import TorchEngine
 
-        return cls(CharacterScorer(TorchEngine(model), tokenizer.vocabulary), **options)
+        return cls(CharacterEmitter(TorchEngine(model), tokenizer.vocabulary), **options)
 
     @property
     def dictionary(self) -> Dictionary:
@@ -85,7 +120,7 @@ class Tagger:
     def types(self) -> list[str]:
         """Every type that can come out: the model's, and those that the dictionary forces."""
         forced = [rule.type for rule in self.dictionary.compile()[1] if rule.mode == "force"]
-        return list(dict.fromkeys([*self.scorer.states.types, *forced]))
+        return list(dict.fromkeys([*self.emitter.states.types, *forced]))
 
     @overload
     def __call__(  # type: ignore[overload-overlap]
@@ -102,14 +137,21 @@ class Tagger:
 
         With `nested`, each prepositional phrase is followed by those inside it.
         """
-        threshold = self.threshold if threshold is None else _checked(threshold)
         batch = [texts] if isinstance(texts, str) else list(texts)
+        results = list(map(Entities.of, batch, self.spans(batch, threshold, nested=nested)))
+        return results[0] if isinstance(texts, str) else results
+
+    def spans(self, texts: Iterable[str], threshold: float | None = None, *, nested: bool = False) -> list[ScoredSpans]:
+        """Like calling the tagger on many texts, but each gives `{Span(start, end, label): score}`, in order."""
+        threshold = self.threshold if threshold is None else _checked(threshold)
+        batch = list(texts)
         for index, text in enumerate(batch):
             if not isinstance(text, str):
                 raise TypeError(f"Expected strings, but text {index} is a {type(text).__name__}.")
-        found = nested_spans(self._spans, batch) if nested else self._spans(batch)
-        results = [Entities.of(text, spans, threshold) for text, spans in zip(batch, found, strict=True)]
-        return results[0] if isinstance(texts, str) else results
+        found = nested_phrases(self._spans, batch) if nested else self._spans(batch)
+        if threshold:
+            return [{span: score for span, score in spans.items() if score >= threshold} for spans in found]
+        return found
 
     def stream(self, texts: Iterable[str], characters: int = STREAM_CHARACTERS) -> Iterator[Entities]:
         """Like calling the tagger, but holding only about `characters` of the texts at a time."""
@@ -120,7 +162,7 @@ class Tagger:
         """The `count` likeliest ways to tag a sentence or paragraph, best first, less any that a block rules out."""
         if not 1 <= count <= MAX_READINGS or len(text) > CORE:
             raise ValueError(f"n_best gives 1 to {MAX_READINGS} readings of a text of up to {CORE} characters.")
-        readings = Decoding([text], self.scorer, self.dictionary).n_best(count) if text.strip() else [(1.0, [])]
+        readings = Decoding([text], self.emitter, self.dictionary).n_best(count) if text.strip() else [(1.0, {})]
         # Inside a longer entity, a blocked word is still open to the lesser readings.
         blocked = self.dictionary.blocked(text) if self.dictionary else []
         return [
@@ -131,9 +173,9 @@ class Tagger:
 
     def add_words(self, words: Iterable[str]) -> None:
         """Add untyped words to the model's lexicon. They tell it where words end, and force nothing."""
-        if not isinstance(self.scorer, CharacterScorer):
+        if not isinstance(self.emitter, CharacterEmitter):
             raise ValueError("This model has no lexicon.")
-        self.scorer.vocabulary = self.scorer.vocabulary.with_words(words)
+        self.emitter.vocabulary = self.emitter.vocabulary.with_words(words)
 
     def save_pretrained(self, folder: str | Path) -> None:
         """Save the checkpoint with the dictionary and the added words, in its own folder or an empty one."""
@@ -146,34 +188,36 @@ class Tagger:
                 raise FileExistsError(f"{folder} is not empty.")
             for file in filter(Path.is_file, self.folder.iterdir()):
                 shutil.copyfile(file, folder / file.name)
-        self.scorer.save(folder)
+        self.emitter.save(folder)
         if self.dictionary:
             self.dictionary.save(folder / DICTIONARY_FILE)
         else:
             (folder / DICTIONARY_FILE).unlink(missing_ok=True)
         self.folder = folder
 
-    def _spans(self, texts: Sequence[str]) -> list[list[ScoredSpan]]:
-        windows = cut_windows(texts)
-        batches = group_by_length([len(window.text) for window in windows], self.scorer.batch_characters)
+    def _spans(self, texts: Sequence[str]) -> list[ScoredSpans]:
+        passages = cut_passages(texts)
+        batches = group_by_length([len(passage.text) for passage in passages], self.emitter.batch_characters)
 
-        def decode(batch: list[int]) -> Iterable[tuple[int, list[ScoredSpan]]]:
-            decoding = Decoding([windows[index].text for index in batch], self.scorer, self.dictionary)
+        def decode(batch: list[int]) -> Iterable[tuple[int, ScoredSpans]]:
+            decoding = Decoding([passages[index].text for index in batch], self.emitter, self.dictionary)
             return zip(batch, decoding.best(), strict=True)
 
-        if len(batches) < 2 or self.scorer.uses_all_cores or self.threads == 1:
+        if len(batches) < 2 or self.emitter.uses_all_cores or self.threads == 1:
             decoded = dict(pair for batch in batches for pair in decode(batch))
         else:
             with ThreadPoolExecutor(self.threads or usable_cores()) as pool:
                 decoded = dict(pair for pairs in pool.map(decode, batches) for pair in pairs)
 
-        results: list[list[ScoredSpan]] = [[] for _ in texts]
-        for index, (_, owner, offset, core) in enumerate(windows):
+        results: list[ScoredSpans] = [{} for _ in texts]
+        for index, (_, owner, offset, core) in enumerate(passages):
             spans = results[owner]
-            free = spans[-1][1] if spans else 0  # an entity from the window before may reach into this core
-            for start, end, kind, score in decoded[index]:
+            free = (
+                next(reversed(spans)).end if spans else 0
+            )  # an entity from the passage before may reach into this core
+            for (start, end, label), score in decoded[index].items():
                 if max(core, free) <= start + offset < core + CORE:
-                    spans.append((start + offset, end + offset, kind, score))
+                    spans[Span(start + offset, end + offset, label)] = score
         return results
 
 

@@ -1,7 +1,7 @@
 """Judge a tagger against a corpus, after checking that the two mean the same things by their types."""
 
 import logging
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -15,17 +15,15 @@ logger = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class Evaluation:
     scores: Scores
-    texts: list[tuple[str, Sequence[Span], list[dict[str, Any]]]]  # text, gold spans, the entities that were judged
+    texts: list[
+        tuple[str, Sequence[Span], dict[Span, float]]
+    ]  # text, gold spans, the judged predictions with their scores
     only_in_gold: list[str]  # types that the model cannot produce
     only_in_model: list[str]  # types that the gold data never marks
 
 
 def listed(types: Iterable[str]) -> str:
     return ", ".join(sorted(types))
-
-
-def entity_span(entity: Mapping[str, Any]) -> Span:
-    return Span(entity["start"], entity["end"], entity["entity_group"])
 
 
 def unshared_types(
@@ -59,13 +57,11 @@ def evaluate_tagger(
     only_in_gold, only_in_model = unshared_types(gold, set(tagger.types), types)
     if types:
         gold = [replace(item, spans=tuple(span for span in item.spans if span.label in types)) for item in gold]
-    texts: list[tuple[str, Sequence[Span], list[dict[str, Any]]]] = []
-    predicted = []
-    for example, entities in zip(gold, tagger([example.text for example in gold]), strict=True):
-        by_span = {entity_span(entity): entity for entity in entities if not types or entity["entity_group"] in types}
-        predicted.append(judged_spans(example, by_span))
-        texts.append((example.text, example.spans, [by_span[span] for span in predicted[-1]]))
-    scores = score_spans(gold, predicted, seen)
+    texts: list[tuple[str, Sequence[Span], dict[Span, float]]] = []
+    for example, found in zip(gold, tagger.spans([example.text for example in gold]), strict=True):
+        judged = judged_spans(example, (span for span in found if not types or span.label in types))
+        texts.append((example.text, example.spans, {span: found[span] for span in judged}))
+    scores = score_spans(gold, [predicted for _, _, predicted in texts], seen)
 
     if only_in_gold:
         logger.warning("The model cannot produce %s: each such gold entity counts as missed.", listed(only_in_gold))

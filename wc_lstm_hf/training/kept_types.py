@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from ..corpora.example import Example
 from ..tagging.tagger import Tagger
-from .evaluation import entity_span
 
 KEEPING_SHARE = 0.1  # of the learning rate for the encoder, which would otherwise drift away from the kept types
 
@@ -16,9 +15,9 @@ def mark_kept_types(examples: Sequence[Example], tagger: Tagger, kept: Collectio
     Training would otherwise take each of them for an O, and unlearn the type.
     """
     marked = []
-    for example, entities in zip(examples, tagger([example.text for example in examples]), strict=True):
+    for example, predicted in zip(examples, tagger.spans([example.text for example in examples]), strict=True):
         taken = {position for span in example.spans for position in range(span.start, span.end)}
-        found = [span for span in map(entity_span, entities) if span.label in kept]
+        found = [span for span in predicted if span.label in kept]
         spans = [*example.spans, *(span for span in found if taken.isdisjoint(range(span.start, span.end)))]
         unlabelled = tuple(name for name in example.unlabelled_types if name not in kept)
         marked.append(replace(example, spans=tuple(sorted(spans)), unlabelled_types=unlabelled))

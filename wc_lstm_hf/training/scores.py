@@ -93,7 +93,7 @@ def judged_spans(example: Example, predicted: Iterable[Span]) -> list[Span]:
 
 
 def score_spans(
-    gold: Sequence[Example], predicted: Sequence[Sequence[Span]], seen: Iterable[Example] | None = None
+    gold: Sequence[Example], predicted: Sequence[Iterable[Span]], seen: Iterable[Example] | None = None
 ) -> Scores:
     """Score one list of spans for each example. With `seen`, the training set, also give recall on new entities."""
     if len(gold) != len(predicted):

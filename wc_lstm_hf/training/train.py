@@ -16,7 +16,7 @@ from ..quiet import quiet_transformers
 from ..tagging.tagger import Tagger
 from . import run_folder
 from .encoding import collate, encode_examples
-from .evaluation import entity_span, listed
+from .evaluation import listed
 from .kept_types import KEEPING_SHARE, mark_kept_types
 from .model_card import Source, write_model_card
 from .pieces import cut_example
@@ -49,8 +49,7 @@ def hold_out(examples: Sequence[Example]) -> tuple[list[Example], list[Example]]
 
 
 def score(tagger: Tagger, gold: Sequence[Example], seen: Sequence[Example] | None = None) -> Scores:
-    found = tagger([example.text for example in gold])
-    return score_spans(gold, [[entity_span(entity) for entity in entities] for entities in found], seen)
+    return score_spans(gold, tagger.spans([example.text for example in gold]), seen)
 
 
 def check_types(types: list[str], dev: Sequence[Example]) -> None:

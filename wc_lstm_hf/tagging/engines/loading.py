@@ -1,4 +1,4 @@
-"""From a name, a folder or a Hub id to a scorer. torch is imported only if there is no ONNX engine yet."""
+"""From a name, a folder or a Hub id to an emitter. torch is imported only if there is no ONNX engine yet."""
 
 import hashlib
 import logging
@@ -11,10 +11,8 @@ from platformdirs import user_cache_path
 
 from ...checkpoints import CONFIG_FILE, GRAPH_FILES, WEIGHTS_FILE, load_model, load_vocabulary, read_config
 from ...models.checkpoint_format import CHUNKER_TYPE
-from ..character_scorer import CharacterScorer, Engine
+from ..emitters import CharacterEmitter, ChunkerEmitter, Emitter, Engine
 from ..linear_chunker import LinearChunker
-from ..pp_scorer import ChunkerScorer
-from ..scorer import Scorer
 from .onnx import OnnxEngine, fastest_precision
 
 logger = logging.getLogger(__name__)
@@ -63,13 +61,13 @@ def _load_engine(folder: Path, engine: str, device: str) -> Engine:
     return loaded
 
 
-def load_scorer(folder: Path, engine: str = "auto", device: str = "cpu") -> Scorer:
+def load_emitter(folder: Path, engine: str = "auto", device: str = "cpu") -> Emitter:
     if engine not in ENGINES:
         raise ValueError(f"engine must be one of {', '.join(ENGINES)}, not {engine!r}.")
     if (family := read_config(folder).get("model_type")) == CHUNKER_TYPE:
         if (engine, device) != ("auto", "cpu"):
             raise ValueError(f"{folder} holds a feature CRF, which runs on the CPU and has no choice of engine.")
-        return ChunkerScorer(LinearChunker.load(folder))
+        return ChunkerEmitter(LinearChunker.load(folder))
     if family != "wc-lstm":
         raise ValueError(f"{folder} holds a {family} model, not one of wc_lstm_hf's.")
-    return CharacterScorer(_load_engine(folder, engine, device), load_vocabulary(folder))
+    return CharacterEmitter(_load_engine(folder, engine, device), load_vocabulary(folder))

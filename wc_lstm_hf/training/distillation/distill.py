@@ -18,7 +18,7 @@ from ...quiet import quiet_transformers
 from ...tagging.batching import chunk_stream
 from ...tagging.tagger import Tagger
 from .. import run_folder
-from ..evaluation import entity_span, listed
+from ..evaluation import listed
 from ..model_card import Source
 from ..recipes import RECIPES, TEACHER_RECIPE, Recipe
 from ..scores import Scores, score_spans
@@ -164,5 +164,5 @@ def distill(
     )
 
     student = Tagger.from_pretrained(output, device=device)
-    results["student"] = measure(lambda batch: [list(map(entity_span, found)) for found in student(batch)], dev)
+    results["student"] = measure(lambda batch: list(map(list, student.spans(batch))), dev)
     return results

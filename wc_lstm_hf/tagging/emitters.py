@@ -1,0 +1,89 @@
+"""What `Tagger` needs of a model family: the CRF's emissions for texts."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from ..models.checkpoint_format import BLANK_ROW
+from ..models.pp_columns import build_columns, segment
+from ..models.states import States
+from ..models.vocabulary import Vocabulary, bounds_of
+from .linear_chunker import LinearChunker
+
+
+class Lattice(NamedTuple):
+    """The tokens of a batch of texts, end to end."""
+
+    emissions: np.ndarray  # [tokens, states], float64
+    bounds: np.ndarray  # [texts + 1]: where each text's tokens start
+    starts: np.ndarray  # [tokens]: where each token starts and ends in the concatenated texts
+    ends: np.ndarray
+
+
+class Emitter(Protocol):
+    states: States
+    transitions: np.ndarray  # as the CRF kernels take them
+    uses_all_cores: bool  # so batches gain nothing from running side by side
+    batch_characters: int
+
+    def __call__(self, texts: Sequence[str]) -> Lattice: ...
+
+    def save(self, folder: Path) -> None:
+        """Write over a copy of the checkpoint whatever has changed since it was loaded."""
+
+
+class Engine(Protocol):
+    states: States
+    transitions: np.ndarray
+    uses_all_cores: bool
+    batch_characters: int
+
+    def __call__(self, *inputs: np.ndarray) -> np.ndarray:
+        """Emissions [batch, length, states] for the arguments of `WCLSTMModel.encode`."""
+
+
+class CharacterEmitter:
+    """WC-LSTM, on whichever engine runs its network."""
+
+    def __init__(self, engine: Engine, vocabulary: Vocabulary) -> None:
+        self.engine, self.vocabulary = engine, vocabulary
+        self.states, self.transitions = engine.states, engine.transitions
+        self.uses_all_cores, self.batch_characters = engine.uses_all_cores, engine.batch_characters
+
+    def __call__(self, texts: Sequence[str]) -> Lattice:
+        inputs, bounds = self.vocabulary.encode(texts), bounds_of(texts)
+        lengths = bounds[1:] - bounds[:-1]
+        # Padding repeats whatever follows a text. Neither direction of the LSTM reads it before the text.
+        columns = np.arange(max(map(len, texts)))
+        padded = np.minimum(bounds[:-1, None] + columns, bounds[-1] - 1)
+        emissions = self.engine(*(rows.take(padded, 0) for rows in inputs.values()), lengths)
+        emissions = emissions[columns < lengths[:, None]].astype(np.float64)
+        self.states.keep_edges_off(emissions, inputs["input_ids"] == BLANK_ROW)
+        positions = np.arange(bounds[-1] + 1)
+        return Lattice(emissions, bounds, positions[:-1], positions[1:])
+
+    def save(self, folder: Path) -> None:
+        self.vocabulary.save(folder)
+
+
+class ChunkerEmitter:
+    """The feature CRF, on the words that jieba finds."""
+
+    uses_all_cores = True  # building columns holds the GIL, so threads would only take turns
+    batch_characters = 20_000
+
+    def __init__(self, chunker: LinearChunker) -> None:
+        chunker.featurizer.require("text")
+        self.chunker, self.states, self.transitions = chunker, chunker.states, chunker.transitions
+
+    def __call__(self, texts: Sequence[str]) -> Lattice:
+        segmented = [segment(text) for text in texts]
+        emissions, bounds = self.chunker.emissions([build_columns(words, pos) for words, pos, _ in segmented])
+        offsets = np.array([offset for each in segmented for offset in each.offsets], np.int64).reshape(-1, 2)
+        starts, ends = offsets.T + np.repeat(bounds_of(texts)[:-1], np.diff(bounds))
+        return Lattice(emissions, bounds, starts, ends)
+
+    def save(self, folder: Path) -> None:
+        """Nothing changes after loading."""
