@@ -30,7 +30,8 @@ def test_two_processes_train_as_one_does(toy_data, tmp_path):
     sentences = (toy_data / "train.bio").read_text(encoding="utf-8").split("\n\n")[:64]  # whole batches
     (tmp_path / "train.bio").write_text("\n\n".join(sentences), encoding="utf-8")
     arguments = ["train", "--train", str(tmp_path / "train.bio"), "--dev", str(toy_data / "dev.bio")]
-    arguments += ["--recipe", "paper", "--epochs", "2", "--dropout", "0", "--float32", "--output"]
+    arguments += ["--recipe", "paper", "--epochs", "2", "--dropout", "0", "--adversarial", "0.05"]
+    arguments += ["--float32", "--output"]
     assert CliRunner().invoke(main, [*arguments, str(tmp_path / "one")]).exit_code == 0
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]

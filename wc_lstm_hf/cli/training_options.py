@@ -26,6 +26,7 @@ OPTIONS = [
     click.option("--epochs", type=click.IntRange(min=1)),
     click.option("--batch-size", type=click.IntRange(min=1)),
     click.option("--learning-rate", type=click.FloatRange(0, min_open=True)),
+    click.option("--adversarial", type=click.FloatRange(0), help="The size of adversarial changes. 0 is off."),
     click.option("--strategy", type=click.Choice(["shortest", "longest", "average", "attention", "none"])),
     click.option("--hidden-size", type=click.IntRange(min=1)),
     click.option("--dropout", type=click.FloatRange(0, 0.9)),
@@ -36,7 +37,7 @@ OPTIONS = [
     click.option("--device", default="cpu", help="cpu or cuda."),
 ]
 CONFIG_OPTIONS = ("strategy", "hidden_size", "dropout", "freeze_char_embeddings", "freeze_word_embeddings")
-RECIPE_OPTIONS = ("epochs", "batch_size", "learning_rate", "bfloat16")
+RECIPE_OPTIONS = ("epochs", "batch_size", "learning_rate", "adversarial", "bfloat16")
 
 
 def training_options(command: Any) -> Any:

@@ -13,6 +13,8 @@ class Recipe:
         encoder_share: The part of the learning rate that the layers below the head get.
         optimizer: "adamw" warms up and then falls linearly to 0. "sgd" follows the paper: the loss is summed over the
             batch, and the learning rate falls by `decay` each epoch.
+        adversarial: Also train on each batch with the LSTMs' input moved along its loss gradient, by this root mean
+            square a value. A step then takes up to twice as long. 0 is off.
         bfloat16: Use mixed precision where the hardware has it.
         from_vectors: Start from vectors alone, with an untrained LSTM.
         config: Fields of `WCLSTMConfig`.
@@ -24,6 +26,7 @@ class Recipe:
     encoder_share: float = 1.0
     optimizer: str = "adamw"
     decay: float = 0.0
+    adversarial: float = 0.0
     bfloat16: bool = True
     from_vectors: bool = False
     config: dict[str, Any] = field(default_factory=dict)

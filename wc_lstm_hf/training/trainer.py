@@ -3,6 +3,7 @@
 import logging
 import math
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from tqdm import tqdm
 from transformers import PrinterCallback, Trainer, TrainerCallback, TrainingArguments
 
 from ..devices import checked_device, has_bfloat16
+from .adversarial import clean_and_adversarial
 from .recipes import Recipe
 from .sampling import SimilarLengthSampler
 
@@ -92,7 +94,15 @@ class RecipeTrainer(Trainer):
 
     def compute_loss(self, model: Any, inputs: Any, *args: Any, **kwargs: Any) -> Any:
         mean = super().compute_loss(model, inputs, *args, **kwargs)
-        return mean * len(inputs["labels"]) * self.args.world_size if self.recipe.optimizer == "sgd" else mean
+        loss = mean * len(inputs["labels"]) * self.args.world_size if self.recipe.optimizer == "sgd" else mean
+        return loss / 2 if self.recipe.adversarial else loss
+
+    def training_step(self, *args: Any, **kwargs: Any) -> torch.Tensor:
+        step = partial(super().training_step, *args, **kwargs)
+        if not self.recipe.adversarial:
+            return step()
+        network: Any = self.model
+        return clean_and_adversarial(network.base_model.inputs_tap, self.recipe.adversarial, step)
 
     def create_optimizer(self, model: Any = None) -> Any:
         network: Any = self.model
