@@ -24,6 +24,7 @@ class Hub(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.repos = {}  # {"owner/name": {file name: bytes}}
+        self.downloads = []  # the names of the files that were fetched
         self.large_files = {}  # by SHA-256
         self.environment = {name: value for name, value in os.environ.items() if not name.startswith("HF_")} | {
             "HF_ENDPOINT": self.url,
@@ -121,6 +122,8 @@ class Handler(BaseHTTPRequestHandler):
         content = self.server.repos[repo].get(name)
         if content is None:
             return self.not_found("EntryNotFound", [revision])
+        if self.command == "GET":
+            self.server.downloads.append(name)
         return self.reply(content, headers=[revision, ("ETag", f'"{hashlib.sha1(content).hexdigest()}"')])
 
     def log_message(self, *arguments):

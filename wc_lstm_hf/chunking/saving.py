@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from ..checkpoints import quiet_transformers
 from ..models.modeling_pp_chunker import PPChunkerConfig, PPChunkerForTokenClassification
 from ..models.pp_features import SETTINGS
 from ..models.schemes import SCHEMES, bio_labels
 from ..models.tokenization_pp_chunker import PPChunkerTokenizer
-from ..quiet import quiet_transformers
 from ..tagging.linear_chunker import LinearChunker
 from ..training.model_card import Source, write_model_card
 from ..training.scores import Scores

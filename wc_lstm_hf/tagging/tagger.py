@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, TypedDict, overload
 
-from ..checkpoints import DICTIONARY_FILE, locate
+from ..checkpoints import DICTIONARY_FILE, check_output, checkpoint_files, locate, writing
 from ..models.schemes import Span
 from .batching import CORE, chunk_stream, cut_passages, group_by_length
 from .decoding import Decoding, ScoredSpans, nested_phrases
@@ -182,17 +182,15 @@ class Tagger:
         if self.folder is None:
             raise ValueError("Save the model and its tokenizer with save_pretrained, and load the tagger from there.")
         folder = Path(folder)
-        folder.mkdir(parents=True, exist_ok=True)
-        if not folder.samefile(self.folder):
-            if any(folder.iterdir()):
-                raise FileExistsError(f"{folder} is not empty.")
-            for file in filter(Path.is_file, self.folder.iterdir()):
-                shutil.copyfile(file, folder / file.name)
-        self.emitter.save(folder)
-        if self.dictionary:
-            self.dictionary.save(folder / DICTIONARY_FILE)
-        else:
-            (folder / DICTIONARY_FILE).unlink(missing_ok=True)
+        if folder.resolve() != self.folder.resolve():
+            check_output(folder, overwrite=False)
+        with writing(folder) as staged:
+            for file in checkpoint_files(self.folder):
+                if file.name != DICTIONARY_FILE:
+                    shutil.copyfile(file, staged / file.name)
+            self.emitter.save(staged)
+            if self.dictionary:
+                self.dictionary.save(staged / DICTIONARY_FILE)
         self.folder = folder
 
     def _spans(self, texts: Sequence[str]) -> list[ScoredSpans]:

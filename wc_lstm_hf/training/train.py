@@ -9,10 +9,9 @@ from pathlib import Path
 
 from transformers import set_seed
 
-from ..checkpoints import DICTIONARY_FILE, read_config
+from ..checkpoints import DICTIONARY_FILE, quiet_transformers, read_config
 from ..corpora.example import Example
 from ..corpora.vectors import Vectors
-from ..quiet import quiet_transformers
 from ..tagging.tagger import Tagger
 from . import run_folder
 from .encoding import collate, encode_examples

@@ -14,7 +14,17 @@ import torch
 from onnxruntime.quantization import quantize_dynamic
 from torch import nn
 
-from ...checkpoints import CONFIG_FILE, DICTIONARY_FILE, GRAPH_FILES, load_model, load_vocabulary, locate
+from ...checkpoints import (
+    CARD_FILE,
+    CONFIG_FILE,
+    DICTIONARY_FILE,
+    GRAPH_FILES,
+    check_output,
+    load_model,
+    load_vocabulary,
+    locate,
+    writing,
+)
 from ...models.checkpoint_format import FORMAT_VERSION
 from ...models.modeling_wc_lstm import WCLSTMForTokenClassification, WCLSTMModel
 from .onnx import CRF_METADATA, INPUTS
@@ -122,17 +132,15 @@ def export_graph(model: WCLSTMForTokenClassification, precision: str) -> bytes:
     return graph.SerializeToString()
 
 
-def export_checkpoint(model: str | Path, output: Path) -> None:
+def export_checkpoint(model: str | Path, output: Path, overwrite: bool = False) -> None:
     """Write a folder that `Tagger.from_pretrained` opens with ONNX Runtime alone."""
-    if output.exists() and any(output.iterdir()):
-        raise FileExistsError(f"{output} is not empty.")
     folder = locate(model)
+    check_output(output, overwrite, [folder])
     network, vocabulary = load_model(folder), load_vocabulary(folder)
-    graphs = {name: export_graph(network, precision) for precision, name in GRAPH_FILES.items()}
-    output.mkdir(parents=True, exist_ok=True)
-    vocabulary.save(output)
-    for name, graph in graphs.items():
-        (output / name).write_bytes(graph)
-    for name in (DICTIONARY_FILE, "README.md", CONFIG_FILE):
-        if (folder / name).exists():
-            shutil.copyfile(folder / name, output / name)
+    with writing(output) as staged:
+        vocabulary.save(staged)
+        for precision, name in GRAPH_FILES.items():
+            (staged / name).write_bytes(export_graph(network, precision))
+        for name in (DICTIONARY_FILE, CARD_FILE, CONFIG_FILE):
+            if (folder / name).exists():
+                shutil.copyfile(folder / name, staged / name)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from ...checkpoints import CONFIG_FILE, GRAPH_FILES, WEIGHTS_FILE, load_model, load_vocabulary, read_config
+from ...checkpoints import CONFIG_FILE, GRAPH_FILES, WEIGHTS_FILE, is_export, load_model, load_vocabulary, read_config
 from ...models.checkpoint_format import CHUNKER_TYPE
 from ..emitters import CharacterEmitter, ChunkerEmitter, Emitter, Engine
 from ..linear_chunker import LinearChunker
@@ -54,8 +54,8 @@ def _load_engine(folder: Path, engine: str, device: str) -> Engine:
 
         return TorchEngine.on_device(load_model(folder), device, engine)
     precision = fastest_precision() if engine == "auto" else engine
-    is_export = not (folder / WEIGHTS_FILE).exists() and any((folder / name).exists() for name in GRAPH_FILES.values())
-    loaded = OnnxEngine.load(folder / GRAPH_FILES[precision]) if is_export else _cached_engine(folder, precision)
+    graph = folder / GRAPH_FILES[precision]
+    loaded = OnnxEngine.load(graph) if is_export(folder) else _cached_engine(folder, precision)
     if loaded.vocabulary_id != read_config(folder).get("vocabulary_id"):
         raise OSError(f"{folder}: {GRAPH_FILES[precision]} and {CONFIG_FILE} come from different checkpoints.")
     return loaded
@@ -64,10 +64,8 @@ def _load_engine(folder: Path, engine: str, device: str) -> Engine:
 def load_emitter(folder: Path, engine: str = "auto", device: str = "cpu") -> Emitter:
     if engine not in ENGINES:
         raise ValueError(f"engine must be one of {', '.join(ENGINES)}, not {engine!r}.")
-    if (family := read_config(folder).get("model_type")) == CHUNKER_TYPE:
+    if read_config(folder)["model_type"] == CHUNKER_TYPE:
         if (engine, device) != ("auto", "cpu"):
             raise ValueError(f"{folder} holds a feature CRF, which runs on the CPU and has no choice of engine.")
         return ChunkerEmitter(LinearChunker.load(folder))
-    if family != "wc-lstm":
-        raise ValueError(f"{folder} holds a {family} model, not one of wc_lstm_hf's.")
     return CharacterEmitter(_load_engine(folder, engine, device), load_vocabulary(folder))

@@ -11,10 +11,9 @@ from typing import Any, NamedTuple
 from tqdm import tqdm
 from transformers import AutoConfig
 
-from ...checkpoints import CONFIG_FILE
+from ...checkpoints import CONFIG_FILE, quiet_transformers
 from ...corpora.example import Example
 from ...models.schemes import OUTSIDE, Span
-from ...quiet import quiet_transformers
 from ...tagging.batching import chunk_stream
 from ...tagging.tagger import Tagger
 from .. import run_folder
