@@ -1,21 +1,44 @@
-"""Registration with the Auto classes, whichever of this package and transformers is imported first."""
+"""Registration with the Auto classes, whichever of this package and transformers is imported first.
+
+Beside a transformers that is too old or too new nothing is registered, and only importing a model says why.
+"""
 
 import pkgutil
+import sys
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from wrapt import register_post_import_hook
 
-# The modules that import transformers.
-MODEL_MODULES = [
-    f"{__package__}.models.{module.name}"
-    for module in pkgutil.iter_modules([str(Path(__file__).parent / "models")])
-    if module.name.startswith(("configuration_", "modeling_", "tokenization_"))
-]
+OLDEST, FIRST_UNSUPPORTED = (5, 4), (6, 0)  # as in setup.cfg
+MODELS = f"{__package__}.models"
+NEED_TRANSFORMERS = tuple(f"{MODELS}.{kind}_" for kind in ("configuration", "modeling", "tokenization"))
+
+
+def _transformers_version() -> str:
+    from importlib.metadata import version
+
+    return getattr(sys.modules.get("transformers"), "__version__", None) or version("transformers")
+
+
+def _is_supported(version: str) -> bool:
+    return OLDEST <= tuple(map(int, version.split(".")[:2])) < FIRST_UNSUPPORTED
+
+
+class _VersionCheck:
+    """A finder that finds nothing. It speaks before a model's own imports fail on some missing name."""
+
+    @staticmethod
+    def find_spec(name: str, *_: Any) -> None:
+        if name.startswith(NEED_TRANSFORMERS) and not _is_supported(version := _transformers_version()):
+            wanted = f"transformers>={OLDEST[0]}.{OLDEST[1]},<{FIRST_UNSUPPORTED[0]}"
+            raise ImportError(f"The models of wc_lstm_hf need {wanted}, not {version}: pip install '{wanted}'")
 
 
 def _register(_: ModuleType) -> None:
+    if "transformers" not in sys.modules or not _is_supported(_transformers_version()):
+        return
     try:
         from .models.configuration_wc_lstm import WCLSTMConfig
         from .models.modeling_pp_chunker import PPChunkerConfig, PPChunkerForTokenClassification
@@ -23,7 +46,7 @@ def _register(_: ModuleType) -> None:
         from .models.tokenization_pp_chunker import PPChunkerTokenizer
         from .models.tokenization_wc_lstm import WCLSTMTokenizer
     except ImportError as error:
-        if error.name in MODEL_MODULES:
+        if (error.name or "").startswith(MODELS):
             return  # it is half imported, having led to this call; its own hook calls again
         raise
     from transformers import AutoConfig, AutoModel, AutoModelForTokenClassification, AutoTokenizer
@@ -40,5 +63,7 @@ def _register(_: ModuleType) -> None:
 
 
 def register_when_imported() -> None:
-    for name in [*MODEL_MODULES, "transformers"]:
-        register_post_import_hook(_register, name)
+    sys.meta_path.insert(0, _VersionCheck)
+    for module in pkgutil.iter_modules([str(Path(__file__).parent / "models")]):
+        register_post_import_hook(_register, f"{MODELS}.{module.name}")
+    register_post_import_hook(_register, "transformers")

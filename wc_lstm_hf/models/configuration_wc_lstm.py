@@ -59,3 +59,6 @@ class WCLSTMConfig(CRFConfig):
             raise ValueError("This model's word vectors are quantised, so they cannot be trained.")
         if not (0 <= self.dropout < 0.99 and 0 <= self.word_dropout <= 1):
             raise ValueError(f"dropout {self.dropout} or word_dropout {self.word_dropout} is not a usable probability.")
+
+
+WCLSTMConfig.register_for_auto_class("AutoConfig")

@@ -1,9 +1,13 @@
 """What both model families share: configuration, strict loading, and a CRF head that speaks BIO to Hugging Face."""
 
 import json
+import os
+import shutil
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any, ClassVar
+from weakref import WeakSet
 
 import numpy as np
 import torch
@@ -18,6 +22,16 @@ from .schemes import OUTSIDE
 from .states import States, types_of
 
 UNKNOWN_LABEL = -100
+_CLASSIFIERS: "WeakSet[CRFTokenClassifier]" = WeakSet()  # a config cannot hold its model: it is copied and saved whole
+
+
+def _by_index(id2label: Mapping[Any, str] | None) -> list[str]:
+    return [label for _, label in sorted((int(index), label) for index, label in (id2label or {}).items())]
+
+
+def _are_named(labels: Sequence[str]) -> bool:
+    """Given only `num_labels`, transformers makes up LABEL_0, LABEL_1 and so on."""
+    return any(label != f"LABEL_{index}" for index, label in enumerate(labels))
 
 
 class CRFConfig(PreTrainedConfig):
@@ -29,8 +43,6 @@ class CRFConfig(PreTrainedConfig):
             `id2label`, `from_pretrained` keeps what was learned when the labels change.
         vocabulary_id: Names the tokenizer that the weights belong to, so that a mismatch is noticed.
     """
-
-    _auto_class = "AutoConfig"
 
     format_version: int = FORMAT_VERSION
     tag_scheme: str = "bmes"
@@ -44,11 +56,17 @@ class CRFConfig(PreTrainedConfig):
             raise ValueError(f"tag_scheme must be 'bmes' or 'bieo', not {self.tag_scheme!r}.")
         super().__post_init__(**kwargs)
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        """The head follows `id2label` at once, before an optimizer, a second process or a save sees its old shape."""
+        if name == "id2label" and _are_named(labels := _by_index(value)):
+            for model in list(_CLASSIFIERS):
+                if model.config is self:
+                    model.follow_labels(labels)
+        super().__setattr__(name, value)
+
 
 class StrictlyLoadedModel(PreTrainedModel):
     """Where transformers would warn and run with random weights, this raises."""
-
-    _auto_class: Any
 
     @classmethod
     def from_pretrained(cls, pretrained_model_name_or_path: Any, *args: Any, **kwargs: Any) -> Any:
@@ -66,6 +84,14 @@ class StrictlyLoadedModel(PreTrainedModel):
     def _finish_loading(self, missing: set[str]) -> None:
         if missing:
             raise OSError(f"{self.name_or_path}: model.safetensors lacks {', '.join(sorted(missing))}.")
+
+    def save_pretrained(self, save_directory: str | os.PathLike, *args: Any, **kwargs: Any) -> None:
+        """safetensors leaves files that only their owner can read. These get the mode of config.json, by the umask."""
+        super().save_pretrained(save_directory, *args, **kwargs)
+        folder, stem = Path(save_directory), ".".join(filter(None, ["model", kwargs.get("variant")]))
+        if (folder / "config.json").exists():  # only the main process saves
+            for weights in [*folder.glob(f"{stem}.safetensors"), *folder.glob(f"{stem}-*-of-*.safetensors")]:
+                shutil.copymode(folder / "config.json", weights)
 
 
 class _NotTrainable(torch.autograd.Function):
@@ -94,29 +120,41 @@ def pipeline_logits(marginals: np.ndarray, chosen: np.ndarray) -> np.ndarray:
     return np.log(np.maximum(marginals, 1e-30), dtype=np.float32)
 
 
+def label_whole_words(ids: np.ndarray, continues: np.ndarray, labels: Sequence[str]) -> np.ndarray:
+    """Label ids [tokens], filled in for each word of which only the first token is labelled."""
+    words = np.cumsum(~continues) - 1
+    firsts, labelled_later = ids[~continues][words], np.bincount(words, continues & (ids != UNKNOWN_LABEL))[words]
+    filled = continues & (firsts != UNKNOWN_LABEL) & (labelled_later == 0)
+    ids = ids.copy()
+    for first in np.unique(firsts[filled]).tolist():
+        rest = OUTSIDE if labels[first] == OUTSIDE else f"I{labels[first][1:]}"
+        if rest not in labels:
+            raise ValueError(f"A word of several characters is labelled {labels[first]}, so id2label needs {rest} too.")
+        ids[filled & (firsts == first)] = labels.index(rest)
+    return ids
+
+
 class CRFTokenClassifier(StrictlyLoadedModel):
     """A subclass adds the layers that give emissions [batch, length, states], and hands them to `crf_output`."""
 
-    _auto_class = "AutoModelForTokenClassification"
     accepts_loss_kwargs = False  # the loss is a mean over sentences; Trainer's item count is in tokens
-    state_axes: ClassVar[
-        dict[str, int]
-    ] = {}  # the subclass's parameters that have one entry a state, and on which axis
+    # The subclass's parameters that have one entry a state, and on which axis.
+    state_axes: ClassVar[dict[str, int]] = {}
     signature: Tensor
 
     def __init__(self, config: Any) -> None:
         super().__init__(config)
         if config.head_types is None:
-            config.head_types = types_of(self.labels)
+            config.head_types = types_of(self.labels) if _are_named(self.labels) else []
         self.crf = CRF(States(config.head_types, config.tag_scheme, config.constrained))
         self.register_buffer("signature", self._signature())
         self._label_states: tuple[list[str], np.ndarray] | None = None
+        _CLASSIFIERS.add(self)
 
     @property
     def labels(self) -> list[str]:
         """By index, never from `label2id`, which goes stale when `id2label` is overridden."""
-        id2label = self.config.id2label or {}
-        return [label for _, label in sorted((int(index), label) for index, label in id2label.items())]
+        return _by_index(self.config.id2label)
 
     def _signature(self) -> Tensor:
         """Saved with the weights, to tell when they lie beside another checkpoint's config.json."""
@@ -133,16 +171,31 @@ class CRFTokenClassifier(StrictlyLoadedModel):
         super()._finish_loading(missing if had_head else missing - {"signature", "crf.transitions", *self.state_axes})
         if not self.signature.is_meta and self.signature.item() != self._signature().item():
             raise OSError(f"{self.name_or_path}: model.safetensors and config.json come from different checkpoints.")
-        self.relabel(self.labels)
+        if _are_named(self.labels):  # or else the head stays as it is until they are
+            self.relabel(self.labels)
 
     def relabel(self, labels: Sequence[str]) -> None:
         """Switch to other BIO labels. Types that stay keep their weights, and new ones start from zero."""
+        self._rebuild_head(types_of(labels), {})
         self.config.id2label = dict(enumerate(labels))
+
+    def follow_labels(self, labels: Sequence[str]) -> None:
+        """Before `config.id2label` becomes `labels`. A new type in the place of one that leaves is that one renamed."""
+        types, old_types = types_of(labels), self.crf.states.types
+        former_names = {
+            new[2:]: old[2:]
+            for old, new in zip(self.labels, labels, strict=False)
+            if old[:2] == new[:2] == "B-" and old[2:] not in types and new[2:] not in old_types
+        }
+        self._rebuild_head(types, former_names)
         self.config.label2id = {label: index for index, label in enumerate(labels)}
-        old, new = self.crf.states, States(types_of(labels), self.config.tag_scheme, self.config.constrained)
+
+    def _rebuild_head(self, types: Sequence[str], former_names: Mapping[str, str]) -> None:
+        old, new = self.crf.states, States(types, self.config.tag_scheme, self.config.constrained)
         if old.names == new.names:
             return
-        sources = torch.tensor([*(old.index.get(name, -1) for name in new.names), len(old)], device=self.device)
+        names = [name[:2] + former_names.get(name[2:], name[2:]) for name in new.names]
+        sources = torch.tensor([*(old.index.get(name, -1) for name in names), len(old)], device=self.device)
         for name, axis in [*self.state_axes.items(), ("crf.transitions", 0), ("crf.transitions", 1)]:
             parameter = self.get_parameter(name)
             rows = sources if name == "crf.transitions" else sources[:-1]
@@ -151,6 +204,7 @@ class CRFTokenClassifier(StrictlyLoadedModel):
             parameter.grad = None
         self.crf.states, self.config.head_types = new, new.types
         self.signature.copy_(self._signature())
+        self._label_states = None
 
     def label_states(self) -> np.ndarray:
         """[labels, states]: which states spell each label of `config.id2label`."""
@@ -171,6 +225,7 @@ class CRFTokenClassifier(StrictlyLoadedModel):
         labels: Tensor | None = None,
         unmarked_tags: Tensor | None = None,
         blank: Tensor | None = None,
+        inside_word: Tensor | None = None,
     ) -> TokenClassifierOutput:
         """
         Args:
@@ -180,6 +235,8 @@ class CRFTokenClassifier(StrictlyLoadedModel):
             unmarked_tags: [batch, labels], 1 for the labels that may hide behind an O in that sentence.
                 Trainer would demand an argument with "label" in its name, and compute no metrics without it.
             blank: [batch, length], true where no decoded span may start or end.
+            inside_word: [batch, length], 1 where a token continues the word of the token before it. A word that has a
+                label on its first token and -100 on all the others has that label throughout.
 
         Returns:
             `loss`, the mean over sentences, and `logits` [batch, length, labels], whose argmax is the Viterbi path and
@@ -187,7 +244,7 @@ class CRFTokenClassifier(StrictlyLoadedModel):
         """
         loss = None
         if labels is not None:
-            allowed = self._allowed_states(labels, mask, unmarked_tags)
+            allowed = self._allowed_states(labels, mask, unmarked_tags, inside_word)
             loss = self.crf.negative_log_likelihood(emissions, mask, allowed) / len(labels)
             if self.training and loss.requires_grad:
                 return TokenClassifierOutput(loss=loss)
@@ -204,7 +261,9 @@ class CRFTokenClassifier(StrictlyLoadedModel):
             logits = _NotTrainable.apply(logits, emissions)
         return TokenClassifierOutput(loss=loss, logits=logits)
 
-    def _allowed_states(self, labels: Tensor, mask: Tensor, unmarked_tags: Tensor | None) -> np.ndarray:
+    def _allowed_states(
+        self, labels: Tensor, mask: Tensor, unmarked_tags: Tensor | None, inside_word: Tensor | None
+    ) -> np.ndarray:
         """[real tokens, states]: the states that agree with the labels."""
         if labels.shape != mask.shape:
             raise ValueError(f"Expected one label a token, {list(mask.shape)}, got {list(labels.shape)}.")
@@ -213,6 +272,10 @@ class CRFTokenClassifier(StrictlyLoadedModel):
         known = ids != UNKNOWN_LABEL
         if (stray := known & ((ids < 0) | (ids >= len(label_states)))).any():
             raise ValueError(f"Label id {ids[stray][0]} is not in id2label, which has {len(label_states)} labels.")
+        if inside_word is not None:
+            continues = inside_word.bool().cpu().numpy() & (real.cumsum(1) > 1)  # a window may begin inside a word
+            ids = label_whole_words(ids, continues[real], self.labels)
+            known = ids != UNKNOWN_LABEL
         allowed = label_states[ids * known] | ~known[:, None]
         if unmarked_tags is not None:
             hidden = unmarked_tags.bool().cpu().numpy() @ label_states

@@ -83,3 +83,7 @@ class PPChunkerForTokenClassification(CRFTokenClassifier):
         inside = continues[following.argmax(-1)] & words.roll(-1, 1)
         outside = logits.new_tensor([0.0 if label == OUTSIDE else -30.0 for label in self.labels])
         return torch.where(spaces[..., None], torch.where(inside[..., None], following, outside), logits)
+
+
+PPChunkerConfig.register_for_auto_class("AutoConfig")
+PPChunkerForTokenClassification.register_for_auto_class("AutoModelForTokenClassification")

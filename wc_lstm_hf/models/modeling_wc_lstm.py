@@ -1,7 +1,8 @@
 """WC-LSTM (Liu et al., NAACL 2019). Comments cite the paper's equations."""
 
 import math
-from typing import Any, ClassVar
+from collections.abc import Mapping, Sequence
+from typing import ClassVar
 
 import torch
 from torch import Tensor, nn
@@ -31,7 +32,6 @@ class WCLSTMPreTrainedModel(StrictlyLoadedModel):
 class WCLSTMModel(WCLSTMPreTrainedModel):
     """Characters and their lexicon words to `last_hidden_state` [batch, length, 2 * hidden_size]."""
 
-    _auto_class: Any = "AutoModel"
     _keys_to_ignore_on_load_unexpected = {r"^classifier\.", r"^crf\.", r"^signature$"}  # noqa: RUF012
     char_rows: Tensor
 
@@ -107,8 +107,12 @@ class WCLSTMModel(WCLSTMPreTrainedModel):
         forward_word_ids: Tensor | None = None,
         backward_word_ids: Tensor | None = None,
         return_dict: bool = True,
+        inside_word: Tensor | None = None,
     ) -> BaseModelOutput | tuple[Tensor, ...]:
-        """`input_ids` and `attention_mask` are [batch, length], and the word ids [batch, length, slots]."""
+        """`input_ids` and `attention_mask` are [batch, length], and the word ids [batch, length, slots].
+
+        `inside_word`, which the tokenizer adds for split words, concerns only a head's labels.
+        """
         if forward_word_ids is None or backward_word_ids is None:
             if self.words:
                 raise ValueError("WC-LSTM needs forward_word_ids and backward_word_ids, as WCLSTMTokenizer gives.")
@@ -150,8 +154,11 @@ class WCLSTMForTokenClassification(CRFTokenClassifier, WCLSTMPreTrainedModel):
 
     def _finish_loading(self, missing: set[str]) -> None:
         super()._finish_loading(missing)
-        self.classifier.out_features = len(self.crf.states)
         self.wc_lstm.apply_freezing()
+
+    def _rebuild_head(self, types: Sequence[str], former_names: Mapping[str, str]) -> None:
+        super()._rebuild_head(types, former_names)
+        self.classifier.out_features = len(self.crf.states)
 
     def forward(
         self,
@@ -162,9 +169,15 @@ class WCLSTMForTokenClassification(CRFTokenClassifier, WCLSTMPreTrainedModel):
         labels: Tensor | None = None,
         unmarked_tags: Tensor | None = None,
         return_dict: bool = True,
+        inside_word: Tensor | None = None,
     ) -> TokenClassifierOutput | tuple[Tensor, ...]:
         mask = real_tokens(input_ids, attention_mask)
         hidden = self.wc_lstm(input_ids, mask, forward_word_ids, backward_word_ids).last_hidden_state
         blank = self.wc_lstm.char_rows[input_ids] == BLANK_ROW
-        output = self.crf_output(self.classifier(self.dropout(hidden)), mask, labels, unmarked_tags, blank)
+        emissions = self.classifier(self.dropout(hidden))
+        output = self.crf_output(emissions, mask, labels, unmarked_tags, blank, inside_word)
         return output if return_dict else output.to_tuple()
+
+
+WCLSTMModel.register_for_auto_class("AutoModel")
+WCLSTMForTokenClassification.register_for_auto_class("AutoModelForTokenClassification")

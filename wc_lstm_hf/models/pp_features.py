@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 from safetensors import SafetensorError, safe_open
-from safetensors.numpy import save_file
+from safetensors.numpy import save
 
 from .checkpoint_format import FORMAT_VERSION, check_format_version, check_same_checkpoint
 from .kernels import kernel
@@ -77,7 +77,8 @@ class Featurizer:
 
     def save(self, path: Path) -> None:
         fields = {"format_version": FORMAT_VERSION, "setting": self.setting, "templates": self.templates.lines}
-        save_file({"keys": self.index.keys}, path, {"featurizer": json.dumps(fields)})
+        # Not save_file, which leaves a file that only its owner can read.
+        path.write_bytes(save({"keys": self.index.keys}, {"featurizer": json.dumps(fields)}))
 
     @classmethod
     def load(cls, path: Path, config_file: Path | None = None) -> "Featurizer":

@@ -1,23 +1,21 @@
 """The chunker's tokenizer: one token a word, with the features that the templates find at each."""
 
-import os
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from tokenizers import Encoding, Regex, Tokenizer, decoders, models, pre_tokenizers
-from transformers import BatchEncoding, TokenizersBackend
+from tokenizers import Regex, pre_tokenizers
 
 from .pp_columns import Columns, build_columns, segment, tag_word
-from .pp_features import FEATURES_FILE, SPACE, UNKNOWN, FeatureIndex, Featurizer
+from .pp_features import FEATURES_FILE, SPACE, FeatureIndex, Featurizer
 from .pp_templates import Templates, default_templates
+from .tokenization_base import ExtraInputsTokenizer, Reading, Sample
 
-PAD, WORD = "[PAD]", "[WORD]"
 ANNOTATIONS = {"pos": "words", "right_boundaries": "marked", "columns": "columns"}  # and the setting that each makes
 
 
-class PPChunkerTokenizer(TokenizersBackend):
+class PPChunkerTokenizer(ExtraInputsTokenizer):
     """Gives `input_ids` and `attention_mask` [length], and `feature_ids` [length, templates].
 
     It takes raw text, or words with `is_split_into_words=True`. These keywords, one value for each text, say more:
@@ -28,33 +26,20 @@ class PPChunkerTokenizer(TokenizersBackend):
     pipeline copies its `word` from the caller's text. A run of white space is a token that the model skips.
     """
 
-    _auto_class = "AutoTokenizer"
-    _tokenizer: Any
     vocab_files_names = {"features_file": FEATURES_FILE, "model_config_file": "config.json"}  # noqa: RUF012
     model_input_names = ["input_ids", "attention_mask", "feature_ids"]  # noqa: RUF012
 
-    def __init__(
-        self,
-        featurizer: Featurizer | None = None,
-        features_file: str | None = None,
-        model_config_file: str | None = None,
-        **kwargs: Any,
-    ) -> None:
-        if featurizer is None:
-            if features_file is None:
-                raise OSError(f"{kwargs.get('name_or_path', 'The checkpoint')} lacks {FEATURES_FILE}.")
-            featurizer = Featurizer.load(Path(features_file), Path(model_config_file) if model_config_file else None)
+    def __init__(self, featurizer: Featurizer, **kwargs: Any) -> None:
         self.featurizer = featurizer
         # The backend sees only the shape of a text, "Www W Ww", from which it works out offsets and word ids.
-        self._tokenizer = Tokenizer(models.WordPiece({PAD: 0, WORD: 1}, unk_token=WORD))
-        self._tokenizer.pre_tokenizer = pre_tokenizers.Split(Regex("Ww*"), "isolated")
-        self._tokenizer.decoder = decoders.Fuse()
-        kwargs.pop("tokenizer_file", None)
-        super().__init__(**kwargs | {"pad_token": PAD, "unk_token": WORD})
+        super().__init__([], "[WORD]", pre_tokenizers.Split(Regex("Ww*"), "isolated"), **kwargs)
 
     @classmethod
     def convert_to_native_format(cls, trust_remote_code: bool = False, **kwargs: Any) -> dict[str, Any]:
-        return kwargs  # the backend is always the same, so there is nothing to convert
+        features, config = (kwargs.pop(name, None) for name in cls.vocab_files_names)
+        if features is None:
+            raise OSError(f"{kwargs.get('name_or_path', 'The checkpoint')} lacks {FEATURES_FILE}.")
+        return kwargs | {"featurizer": Featurizer.load(Path(features), config and Path(config))}
 
     @classmethod
     def from_corpus(
@@ -87,37 +72,26 @@ class PPChunkerTokenizer(TokenizersBackend):
             "vocabulary_id": self.featurizer.identity,
         }
 
-    def _encode_plus(self, text: Any, text_pair: Any = None, **kwargs: Any) -> BatchEncoding:  # type: ignore[override]
-        if text_pair is not None:
-            raise ValueError("PPChunkerTokenizer takes single texts, not pairs.")
-        tensor_type, split = kwargs.pop("return_tensors", None), kwargs.get("is_split_into_words", False)
-        batched = isinstance(text, list | tuple) and (not split or (bool(text) and not isinstance(text[0], str)))
-        samples = list(text) if batched else [text]
-        given = {name: value for name in ANNOTATIONS if (value := kwargs.pop(name, None)) is not None}
+    @property
+    def extra_inputs(self) -> dict[str, tuple[int, ...]]:
+        return {"feature_ids": (len(self.featurizer.templates.unigrams),)}
+
+    def read(self, samples: Sequence[Sample], options: dict[str, Any], batched: bool) -> Reading:
+        given = {name: value for name in ANNOTATIONS if (value := options.pop(name, None)) is not None}
         self.featurizer.require(["text", *map(ANNOTATIONS.__getitem__, given)][-1])
         if batched and any(len(values) != len(samples) for values in given.values()):
             raise ValueError(f"There are {len(samples)} texts, so {' and '.join(given)} need one entry for each.")
-        if not samples:
-            return BatchEncoding({name: [] for name in self.model_input_names})
+        shapes, features = [], []
+        for index, sample in enumerate(samples):
+            notes = {name: values[index] if batched else values for name, values in given.items()}
+            shape, rows = self._read_one(sample, **notes)
+            shapes.append(shape)
+            features.append(rows)
+        return Reading(shapes, {"feature_ids": np.concatenate(features)}, np.cumsum([0, *map(len, features)]))
 
-        notes = [{name: v[index] if batched else v for name, v in given.items()} for index in range(len(samples))]
-        shapes, features = zip(
-            *(self._read(sample, **n) for sample, n in zip(samples, notes, strict=True)), strict=True
-        )
-        batch = super()._encode_plus(list(shapes), **kwargs)
-        owners = batch.get("overflow_to_sample_mapping", range(len(samples)))
-        rows = [_align(features[owner], each) for owner, each in zip(owners, batch.encodings or (), strict=True)]
-        as_arrays = tensor_type is not None and len({row.shape for row in rows}) == 1
-        batch["feature_ids"] = rows if as_arrays else [row.tolist() for row in rows]
-        if as_arrays and "offset_mapping" in batch and not len(rows[0]):  # the pipeline pads on three axes
-            batch["offset_mapping"] = [np.zeros((0, 2), np.int64)] * len(rows)
-        if tensor_type is None and not batched and "overflow_to_sample_mapping" not in batch:
-            return BatchEncoding({name: values[0] for name, values in batch.items()}, batch.encodings)
-        return batch.convert_to_tensors(tensor_type)
-
-    def _read(
+    def _read_one(
         self,
-        sample: str | Sequence[str],
+        sample: Sample,
         pos: Sequence[str] | None = None,
         right_boundaries: Collection[int] | None = None,
         columns: Columns | None = None,
@@ -139,33 +113,15 @@ class PPChunkerTokenizer(TokenizersBackend):
             raise ValueError(f"There are {sum(is_word)} words, but the columns have {len(rows)} rows.")
         features = np.full((len(is_word), rows.shape[1]), SPACE, np.int64)
         features[np.array(is_word, bool)] = rows
-        return shape, features
+        return shape, features if isinstance(sample, str) else features[[bool(word) for word in sample]]
 
-    def _pad(self, encoded_inputs: Any, *args: Any, **kwargs: Any) -> dict[str, Any]:
-        length = len(encoded_inputs["input_ids"])
-        padded = super()._pad(encoded_inputs, *args, **kwargs)
-        if "feature_ids" in padded:
-            filler = [[UNKNOWN] * len(self.featurizer.templates.unigrams)] * (len(padded["input_ids"]) - length)
-            on_left = (kwargs.get("padding_side") or self.padding_side) == "left"
-            padded["feature_ids"] = [*filler, *padded["feature_ids"]] if on_left else [*padded["feature_ids"], *filler]
-        return padded
+    def tokens_in(self, word: str) -> int:
+        return 1 if word else 0
 
-    def _save_pretrained(
-        self,
-        save_directory: str | os.PathLike,
-        file_names: tuple[str, ...],
-        legacy_format: bool | None = None,
-        filename_prefix: str | None = None,
-    ) -> tuple[str, ...]:
+    def save_vocabulary(self, save_directory: str, filename_prefix: str | None = None) -> Any:
         path = Path(save_directory, f"{filename_prefix}-{FEATURES_FILE}" if filename_prefix else FEATURES_FILE)
         self.featurizer.save(path)
-        return (*file_names, str(path))
+        return (str(path),)
 
 
-def _align(features: np.ndarray, encoding: Encoding) -> np.ndarray:
-    """Cut and pad a text's features as its tokens were. To the backend, every token is a word."""
-    aligned = np.full((len(encoding), features.shape[1]), UNKNOWN, features.dtype)
-    aligned[np.array(encoding.attention_mask, bool)] = features[
-        [word for word in encoding.word_ids if word is not None]
-    ]
-    return aligned
+PPChunkerTokenizer.register_for_auto_class("AutoTokenizer")

@@ -1,52 +1,37 @@
 """The lexicon-aware tokenizer: one token a character, with the words that end and start at each."""
 
-import gc
-import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from tokenizers import Encoding, Tokenizer, decoders, models, pre_tokenizers
-from transformers import BatchEncoding, TokenizersBackend
+from tokenizers import pre_tokenizers
 
 from .checkpoint_format import FIRST_ROW, UNKNOWN_ROW
 from .folding import to_codes
+from .tokenization_base import PAD, ExtraInputsTokenizer, Reading, Sample
 from .vocabulary import LEXICON_FILE, NEVER_KNOWN, VOCABULARY_FILE, WORD_INPUTS, Vocabulary, bounds_of
 
-PAD, UNKNOWN = "[PAD]", "[UNK]"
+UNKNOWN = "[UNK]"
+INSIDE_WORD = "inside_word"
 SURROGATE = re.compile("[\ud800-\udfff]")
 
 
-def _without_surrogates(text: Any) -> Any:
-    if isinstance(text, list | tuple):
-        return [_without_surrogates(item) for item in text]
-    return SURROGATE.sub(NEVER_KNOWN, text) if isinstance(text, str) else text
+def _without_surrogates(sample: Sample) -> Any:
+    return SURROGATE.sub(NEVER_KNOWN, sample) if isinstance(sample, str) else list(map(_without_surrogates, sample))
 
 
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Two small lists a character set off collections that cost more than all the tokenizing."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
-
-
-class WCLSTMTokenizer(TokenizersBackend):
+class WCLSTMTokenizer(ExtraInputsTokenizer):
     """Gives `input_ids` and `attention_mask` [length], and `forward_word_ids` and `backward_word_ids` [length, slots].
+
+    With `is_split_into_words=True` it adds `inside_word` [length], 1 for each character of a word but the first. By
+    that the model tells the rest of a labelled word from text whose labels are unknown.
 
     Characters that fold alike keep ids of their own, because the pipeline spells its `word` from ids. The model maps
     them to one embedding row.
     """
 
-    _auto_class = "AutoTokenizer"
-    _tokenizer: Any
     vocab_files_names = {  # noqa: RUF012
         "vocabulary_file": VOCABULARY_FILE,
         "lexicon_file": LEXICON_FILE,
@@ -56,18 +41,10 @@ class WCLSTMTokenizer(TokenizersBackend):
 
     def __init__(self, vocabulary: Vocabulary, **kwargs: Any) -> None:
         self.vocabulary = vocabulary
-
-        tokens = [PAD, UNKNOWN, *vocabulary.characters, *self._variants()]
-        # WordPiece, because only there does the pipeline take each character for a word of its own.
-        self._tokenizer = Tokenizer(models.WordPiece({t: index for index, t in enumerate(tokens)}, unk_token=UNKNOWN))
-        self._tokenizer.pre_tokenizer = pre_tokenizers.FixedLength(1)
-        self._tokenizer.decoder = decoders.Fuse()
-        kwargs.pop("tokenizer_file", None)
-        super().__init__(**kwargs | {"pad_token": PAD, "unk_token": UNKNOWN, "split_special_tokens": True})
+        super().__init__([*vocabulary.characters, *self._variants()], UNKNOWN, pre_tokenizers.FixedLength(1), **kwargs)
 
     @classmethod
     def convert_to_native_format(cls, trust_remote_code: bool = False, **kwargs: Any) -> dict[str, Any]:
-        """Load here, as `from_pretrained` replaces an OSError of `__init__` with one that names no file."""
         vocabulary, lexicon, config = (kwargs.pop(name, None) for name in cls.vocab_files_names)
         if vocabulary is None or lexicon is None:
             missing = LEXICON_FILE if vocabulary else VOCABULARY_FILE
@@ -101,72 +78,32 @@ class WCLSTMTokenizer(TokenizersBackend):
     def convert_tokens_to_string(self, tokens: list[str]) -> str:
         return "".join(tokens)  # the pipeline passes source text, whose lone surrogates the Rust decoder rejects
 
-    def _add_tokens(self, new_tokens: Any, special_tokens: bool = False) -> int:
-        if any(str(token) not in (PAD, UNKNOWN) for token in new_tokens):
+    def add_tokens(self, new_tokens: Any, special_tokens: bool = False) -> int:
+        tokens = new_tokens if isinstance(new_tokens, list | tuple) else [new_tokens]
+        if any(str(token) not in (PAD, UNKNOWN) for token in tokens):
             raise ValueError("Every token is one character. To add words to the lexicon, call add_words.")
-        return super()._add_tokens(new_tokens, special_tokens)
+        return super().add_tokens(new_tokens, special_tokens)
 
-    def _encode_plus(self, text: Any, text_pair: Any = None, **kwargs: Any) -> BatchEncoding:  # type: ignore[override]
-        if text_pair is not None:
-            raise ValueError("WCLSTMTokenizer takes single texts, not pairs.")
-        tensor_type, split = kwargs.pop("return_tensors", None), kwargs.get("is_split_into_words", False)
-        batched = isinstance(text, list | tuple) and (not split or (bool(text) and not isinstance(text[0], str)))
-        samples = list(text) if batched else [text]
-        if not samples:
-            return BatchEncoding({name: [] for name in self.model_input_names})
-        kwargs["split_special_tokens"] = True
-        batch = super()._encode_plus(_without_surrogates(samples), **kwargs)
+    @property
+    def extra_inputs(self) -> dict[str, tuple[int, ...]]:
+        return {**dict.fromkeys(WORD_INPUTS, (self.vocabulary.slots,)), INSIDE_WORD: ()}
 
-        texts = ["".join(sample) for sample in samples] if split else samples
-        bounds = bounds_of(texts)
-        words = self.vocabulary.word_rows(to_codes("".join(texts)), bounds)
-        owners = batch.get("overflow_to_sample_mapping", range(len(samples)))
-        rows = [
-            self._align(words[:, bounds[owner] : bounds[owner + 1]], encoding, samples[owner])
-            for owner, encoding in zip(owners, batch.encodings or (), strict=True)
-        ]
-        if tensor_type is None or len({row.shape for row in rows}) > 1:
-            with _collector_paused():
-                for direction, name in enumerate(WORD_INPUTS):
-                    batch[name] = [row[direction].tolist() for row in rows]
-        else:
-            batch.update({name: [row[direction] for row in rows] for direction, name in enumerate(WORD_INPUTS)})
-            if "offset_mapping" in batch and not len(rows[0][0]):  # the pipeline pads on three axes, blank text too
-                batch["offset_mapping"] = [np.zeros((0, 2), np.int64)] * len(rows)
-        if tensor_type is None and not batched and "overflow_to_sample_mapping" not in batch:
-            return BatchEncoding({name: values[0] for name, values in batch.items()}, batch.encodings)
-        return batch.convert_to_tensors(tensor_type)
+    def read(self, samples: Sequence[Sample], options: dict[str, Any], batched: bool) -> Reading:
+        texts = [sample if isinstance(sample, str) else "".join(sample) for sample in samples]
+        inputs, bounds = self.vocabulary.encode(texts), bounds_of(texts)
+        del inputs["input_ids"]  # those are rows, which have lost the spelling
+        if options.get("is_split_into_words"):
+            inside_word = np.ones(bounds[-1] + 1, np.int64)
+            inside_word[bounds_of([word for words in samples for word in words])] = 0
+            inputs[INSIDE_WORD] = inside_word[:-1]
+        return Reading(list(map(_without_surrogates, samples)), inputs, bounds)
 
-    @staticmethod
-    def _align(words: np.ndarray, encoding: Encoding, sample: str | Sequence[str]) -> np.ndarray:
-        """Cut and pad a text's words [2, characters, slots] as its characters were."""
-        if len(encoding) == words.shape[1] and all(encoding.attention_mask):
-            return words
-        mask = np.array(encoding.attention_mask, bool)
-        aligned = np.zeros((2, len(mask), words.shape[2]), words.dtype)
-        if mask.any():
-            first = int(mask.argmax())
-            start = encoding.offsets[first][0]
-            if not isinstance(sample, str):  # offsets count from the start of each word
-                start += sum(map(len, sample[: encoding.token_to_word(first)]))
-            aligned[:, mask] = words[:, start : start + mask.sum()]
-        return aligned
+    def tokens_in(self, word: str) -> int:
+        return len(word)
 
-    def _pad(self, encoded_inputs: Any, *args: Any, **kwargs: Any) -> dict[str, Any]:
-        length = len(encoded_inputs["input_ids"])
-        padded = super()._pad(encoded_inputs, *args, **kwargs)
-        filler = [[0] * self.vocabulary.slots] * (len(padded["input_ids"]) - length)
-        on_left = (kwargs.get("padding_side") or self.padding_side) == "left"
-        for name in padded.keys() & WORD_INPUTS:
-            padded[name] = [*filler, *padded[name]] if on_left else [*padded[name], *filler]
-        return padded
-
-    def _save_pretrained(
-        self,
-        save_directory: str | os.PathLike,
-        file_names: tuple[str, ...],
-        legacy_format: bool | None = None,
-        filename_prefix: str | None = None,
-    ) -> tuple[str, ...]:
+    def save_vocabulary(self, save_directory: str, filename_prefix: str | None = None) -> Any:
         files = self.vocabulary.save(Path(save_directory), f"{filename_prefix}-" if filename_prefix else "")
-        return (*file_names, *map(str, files))
+        return tuple(map(str, files))
+
+
+WCLSTMTokenizer.register_for_auto_class("AutoTokenizer")
