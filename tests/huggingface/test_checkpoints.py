@@ -72,14 +72,18 @@ def test_labels_that_are_not_bio_are_refused(checkpoint):
         AutoModelForTokenClassification.from_pretrained(checkpoint, id2label=dict(enumerate(["O", "B-X", "E-X"])))
 
 
-def test_naming_the_labels_after_loading_is_refused(checkpoint):
-    """As transformers' run_ner.py does. The head's states follow from the names, so it needs them first."""
+def test_labels_need_names_before_the_model_runs(checkpoint):
+    model = AutoModelForTokenClassification.from_pretrained(checkpoint, num_labels=3)
     with pytest.raises(ValueError, match="Pass id2label"):
-        AutoModelForTokenClassification.from_pretrained(checkpoint, num_labels=3)
+        model(**toy.TOKENIZER(TEXT, return_tensors="pt"))
+
+
+def test_renaming_a_type_on_the_config_keeps_what_it_learned(checkpoint, tmp_path):
     model = AutoModelForTokenClassification.from_pretrained(checkpoint)
     model.config.id2label = {index: label.replace("ORG", "UNIT") for index, label in enumerate(toy.LABELS)}
-    with pytest.raises(ValueError, match="relabel"):
-        model(**toy.TOKENIZER(TEXT, return_tensors="pt"))
+    model.save_pretrained(tmp_path)
+    ner = pipeline("ner", model=str(tmp_path), tokenizer=checkpoint, aggregation_strategy="simple")
+    assert [entity["entity_group"] for entity in ner(TEXT)] == ["PER", "LOC", "UNIT"]
 
 
 @pytest.mark.parametrize("name", FILES[:4])

@@ -51,6 +51,7 @@ def test_folding_finds_the_word_and_keeps_the_spelling():
 
 def test_split_words_match_across_their_boundaries():
     split = TOKENIZER(["南京", "市长", "江", "大桥"], is_split_into_words=True)
+    assert split.pop("inside_word") == [0, 1, 0, 1, 0, 0, 1]
     assert split == TOKENIZER(TEXT)
     assert split.word_ids() == [0, 0, 1, 1, 2, 3, 3]
 

@@ -22,7 +22,6 @@ from .schemes import OUTSIDE
 from .states import States, types_of
 
 UNKNOWN_LABEL = -100
-_CLASSIFIERS: "WeakSet[CRFTokenClassifier]" = WeakSet()  # a config cannot hold its model: it is copied and saved whole
 
 
 def _by_index(id2label: Mapping[Any, str] | None) -> list[str]:
@@ -44,6 +43,9 @@ class CRFConfig(PreTrainedConfig):
         vocabulary_id: Names the tokenizer that the weights belong to, so that a mismatch is noticed.
     """
 
+    # Every living model, as a config cannot hold its own: it is copied and saved whole.
+    classifiers: ClassVar[WeakSet[Any]] = WeakSet()
+
     format_version: int = FORMAT_VERSION
     tag_scheme: str = "bmes"
     constrained: bool = True
@@ -59,7 +61,7 @@ class CRFConfig(PreTrainedConfig):
     def __setattr__(self, name: str, value: Any) -> None:
         """The head follows `id2label` at once, before an optimizer, a second process or a save sees its old shape."""
         if name == "id2label" and _are_named(labels := _by_index(value)):
-            for model in list(_CLASSIFIERS):
+            for model in list(self.classifiers):
                 if model.config is self:
                     model.follow_labels(labels)
         super().__setattr__(name, value)
@@ -149,7 +151,7 @@ class CRFTokenClassifier(StrictlyLoadedModel):
         self.crf = CRF(States(config.head_types, config.tag_scheme, config.constrained))
         self.register_buffer("signature", self._signature())
         self._label_states: tuple[list[str], np.ndarray] | None = None
-        _CLASSIFIERS.add(self)
+        getattr(config, "classifiers", set()).add(self)  # the config may be of a checkpoint's own, older code
 
     @property
     def labels(self) -> list[str]:
