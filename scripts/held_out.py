@@ -1,7 +1,7 @@
 """Keeps every public dev and test sentence out of unlabelled training text."""
 
 from wc_lstm_hf.corpora.loading import read_corpus
-from wc_lstm_hf.training.building import default_folding
+from wc_lstm_hf.models.folding import default_folding
 
 from .msra import msra_splits
 

@@ -8,7 +8,7 @@ import torch
 from transformers import AutoModel, AutoTokenizer
 
 from wc_lstm_hf.corpora.vectors import Vectors, read_vectors
-from wc_lstm_hf.training.building import default_folding
+from wc_lstm_hf.models.folding import default_folding
 
 from .teacher_states import TEACHER, principal_axes
 

@@ -80,7 +80,7 @@ def test_map_in_two_processes_and_save_to_disk(tmp_path):
 
 
 def test_a_700_000_word_lexicon_saves_and_loads(tmp_path):
-    words = [chr(0x4E00 + number // 1000) + chr(0x6000 + number % 1000) for number in range(700_000)]
+    words = [chr(0xAC00 + number // 1000) + chr(0xB000 + number % 1000) for number in range(700_000)]
     WCLSTMTokenizer.from_corpus([TEXT], words).save_pretrained(tmp_path)
     assert WCLSTMTokenizer.from_pretrained(tmp_path)(words[-1])["forward_word_ids"][1] == [700_001, 0, 0, 0]
 

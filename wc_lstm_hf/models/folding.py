@@ -1,12 +1,20 @@
 """Folding of width, case, digits, white space and script, one code point for one, so that offsets never move."""
 
 import sys
+import unicodedata
 from functools import cache, cached_property
-from itertools import pairwise
+from itertools import chain, pairwise
+from pathlib import Path
 
 import numpy as np
 
 CODE_POINTS = sys.maxunicode + 1
+SIMPLIFIED_FILE = Path(__file__).with_name("simplified.txt")
+# The radicals that stand for a whole character, and that NFKC leaves alone or turns into a rare variant.
+RADICALS = (
+    "⺁⺄⺈⺊⺌⺍⺎⺒⺓⺜⺝⺟⺠⺧⺩⺫⺬⺶⺻⺼⻁⻄⻅⻆⻉⻋⻏⻑⻓⻔⻗⻘⻙⻚⻛⻜⻝⻢⻣⻤⻥⻦⻧⻨⻩⻪⻬⻮⻰⻱⻳⼾⾭",
+    "厂乙刀卜小小兀巳幺日月母民牛王目示羊聿肉虎西见角贝车邑長长门雨青韦页风飞食马骨鬼鱼鸟卤麦黄黾齐齿龙龜龟户青",
+)
 
 
 def to_codes(text: str) -> np.ndarray:
@@ -17,8 +25,16 @@ def to_text(codes: np.ndarray) -> str:
     return codes.tobytes().decode("utf-32-le", "surrogatepass")
 
 
+@cache
+def look_alikes() -> dict[str, str]:
+    """The radicals and compatibility ideographs that PDFs put for the characters that look the same."""
+    blocks = map(chr, chain(range(0x2F00, 0x2FD6), range(0xF900, 0xFB00), range(0x2F800, 0x2FA1E)))
+    unified = {source: target for source in blocks if (target := unicodedata.normalize("NFKC", source)) != source}
+    return unified | dict(zip(*RADICALS, strict=True))
+
+
 class Folding:
-    """Replaces each character of `sources` by the one at the same place in `targets`."""
+    """Replaces each character of `sources` by the one at the same place in `targets`, and look-alikes before that."""
 
     def __init__(self, sources: str = "", targets: str = "") -> None:
         self.sources, self.targets = sources, targets
@@ -30,6 +46,7 @@ class Folding:
     def table(self) -> np.ndarray:
         table = np.arange(CODE_POINTS, dtype=np.uint32)
         table[to_codes(self.sources)] = to_codes(self.targets)
+        table[list(map(ord, look_alikes()))] = table[list(map(ord, look_alikes().values()))]
         return table
 
     def __call__(self, text: str) -> str:
@@ -51,3 +68,10 @@ def standard_folding(digits: bool = True, variants: tuple[str, str] = ("", "")) 
         if target != source and len(target) == 1:
             pairs[source] = target
     return Folding("".join(pairs), "".join(pairs.values()))
+
+
+@cache
+def default_folding(digits: bool = True) -> Folding:
+    """The standard folding, and each traditional character to its simplified form."""
+    _, traditional, simplified = SIMPLIFIED_FILE.read_text(encoding="utf-8").splitlines()
+    return standard_folding(digits, (traditional, simplified))

@@ -1,6 +1,5 @@
 """The lexicon-aware tokenizer: one token a character, with the words that end and start at each."""
 
-import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -15,11 +14,7 @@ from .vocabulary import LEXICON_FILE, NEVER_KNOWN, VOCABULARY_FILE, WORD_INPUTS,
 
 UNKNOWN = "[UNK]"
 INSIDE_WORD = "inside_word"
-SURROGATE = re.compile("[\ud800-\udfff]")
-
-
-def _without_surrogates(sample: Sample) -> Any:
-    return SURROGATE.sub(NEVER_KNOWN, sample) if isinstance(sample, str) else list(map(_without_surrogates, sample))
+SURROGATES = dict.fromkeys(range(0xD800, 0xE000), NEVER_KNOWN)
 
 
 class WCLSTMTokenizer(ExtraInputsTokenizer):
@@ -41,6 +36,7 @@ class WCLSTMTokenizer(ExtraInputsTokenizer):
 
     def __init__(self, vocabulary: Vocabulary, **kwargs: Any) -> None:
         self.vocabulary = vocabulary
+        self._replacements = SURROGATES | str.maketrans(vocabulary.stand_ins)  # for what has no id of its own
         super().__init__([*vocabulary.characters, *self._variants()], UNKNOWN, pre_tokenizers.FixedLength(1), **kwargs)
 
     @classmethod
@@ -96,7 +92,10 @@ class WCLSTMTokenizer(ExtraInputsTokenizer):
             inside_word = np.ones(bounds[-1] + 1, np.int64)
             inside_word[bounds_of([word for words in samples for word in words])] = 0
             inputs[INSIDE_WORD] = inside_word[:-1]
-        return Reading(list(map(_without_surrogates, samples)), inputs, bounds)
+        return Reading(list(map(self._respelled, samples)), inputs, bounds)
+
+    def _respelled(self, sample: Sample) -> Any:
+        return sample.translate(self._replacements) if isinstance(sample, str) else list(map(self._respelled, sample))
 
     def tokens_in(self, word: str) -> int:
         return len(word)

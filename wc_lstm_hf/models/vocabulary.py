@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from .checkpoint_format import FIRST_ROW, FORMAT_VERSION, UNKNOWN_ROW, check_format_version, check_same_checkpoint
-from .folding import CODE_POINTS, Folding, standard_folding, to_codes
+from .folding import CODE_POINTS, Folding, default_folding, look_alikes, to_codes
 from .kernels import kernel
 from .lexicon import Lexicon
 
@@ -73,7 +73,7 @@ class Vocabulary:
         """
         if slots < 2:
             raise ValueError(f"The shortest and the longest word need a slot each; got slots={slots}.")
-        folding = folding or standard_folding()
+        folding = folding or default_folding()
         characters = _extended(" ", folding("".join(texts)))
         pairs: dict[str, int] = {}
         for index, word in enumerate(folding.fold_all(list(words))):
@@ -99,11 +99,18 @@ class Vocabulary:
         return Vocabulary, (self.characters, self.folding, self.lexicon, self.slots, self.identity)
 
     @cached_property
+    def stand_ins(self) -> dict[str, str]:
+        """The character that each look-alike is read as, unless the model has learned the look-alike itself."""
+        known = set(self.characters)
+        return {source: target for source, target in look_alikes().items() if source not in known}
+
+    @cached_property
     def character_rows(self) -> np.ndarray:
         """The row of every code point."""
         rows = np.full(CODE_POINTS, UNKNOWN_ROW, np.int32)
         rows[to_codes(self.characters)] = FIRST_ROW + np.arange(len(self.characters))
         rows[to_codes(self.folding.sources)] = rows[to_codes(self.folding.targets)]
+        rows[list(map(ord, self.stand_ins))] = rows[list(map(ord, self.stand_ins.values()))]
         return rows
 
     def word_rows(self, codes: np.ndarray, bounds: np.ndarray) -> np.ndarray:

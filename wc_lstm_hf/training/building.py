@@ -2,31 +2,19 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from functools import cache
 from typing import Any
 
-import opencc
 import torch
 
 from ..corpora.text_files import FilePath
 from ..corpora.vectors import Vectors, read_lexicon, read_vectors
 from ..models.checkpoint_format import FIRST_ROW
 from ..models.configuration_wc_lstm import WCLSTMConfig
-from ..models.folding import Folding, standard_folding
+from ..models.folding import default_folding
 from ..models.modeling_wc_lstm import WCLSTMForTokenClassification
 from ..models.schemes import bio_labels
 from ..models.tokenization_wc_lstm import WCLSTMTokenizer
 from ..models.vocabulary import Vocabulary
-
-
-@cache
-def default_folding(digits: bool = True) -> Folding:
-    """The standard folding, and each traditional character to its simplified form."""
-    simplify = opencc.OpenCC("t2s").convert
-    characters = [chr(code) for code in range(0x3400, 0xA000)]
-    simplified = simplify(simplify("\n".join(characters))).split("\n")  # twice, as a few results are traditional too
-    pairs = {source: target for source, target in zip(characters, simplified, strict=True) if source != target}
-    return standard_folding(digits, ("".join(pairs), "".join(pairs.values())))
 
 
 def build_model(
@@ -65,7 +53,7 @@ def build_model(
         words, rows = lexicon.words, lexicon.rows.tolist()
         settings = {"freeze_word_embeddings": True} | settings | {"word_embedding_size": lexicon.table.shape[1]}
 
-    vocabulary = Vocabulary.build([*texts, *characters], words, rows, slots=slots, folding=default_folding())
+    vocabulary = Vocabulary.build([*texts, *characters], words, rows, slots=slots)
     tokenizer = WCLSTMTokenizer(vocabulary)
     config = WCLSTMConfig(**tokenizer.config_fields(), **settings, id2label=dict(enumerate(bio_labels(types))))
     model = WCLSTMForTokenClassification(config)
