@@ -18,9 +18,10 @@ from scripts.msra import msra_splits
 from wc_lstm_hf import Tagger
 from wc_lstm_hf.corpora.loading import read_corpus
 from wc_lstm_hf.corpora.vectors import Vectors
+from wc_lstm_hf.training.evaluation import score
 from wc_lstm_hf.training.recipes import RECIPES, Recipe
-from wc_lstm_hf.training.starting import PAPER_VECTOR_SIZE, bundled_vectors
-from wc_lstm_hf.training.train import score, train
+from wc_lstm_hf.training.start import PAPER_VECTOR_SIZE, bundled_vectors
+from wc_lstm_hf.training.train import train
 
 from .common import parser, print_header, print_row
 

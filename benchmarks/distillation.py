@@ -15,8 +15,8 @@ from scripts.raw_text import thin_out
 from wc_lstm_hf import Tagger
 from wc_lstm_hf.training.distillation.distill import distill, measure
 from wc_lstm_hf.training.distillation.teacher import Teacher
+from wc_lstm_hf.training.evaluation import score
 from wc_lstm_hf.training.recipes import TEACHER_RECIPE
-from wc_lstm_hf.training.train import score
 
 from .accuracy import splits, summary
 from .common import parser, print_header, print_row

@@ -11,7 +11,8 @@ from dataclasses import replace
 from scripts.msra import msra_splits
 from wc_lstm_hf import Tagger
 from wc_lstm_hf.corpora.loading import read_corpus
-from wc_lstm_hf.training.train import score, train
+from wc_lstm_hf.training.evaluation import score
+from wc_lstm_hf.training.train import train
 
 from .common import parser, print_header, print_row
 

@@ -6,7 +6,7 @@ python -m benchmarks.pp_accuracy
 from functools import partial
 from statistics import mean, stdev
 
-from wc_lstm_hf.chunking.cross_validation import by_rules, cross_validate
+from wc_lstm_hf.chunking.evaluation import by_rules, cross_validate
 from wc_lstm_hf.chunking.fitting import Options, fit
 from wc_lstm_hf.chunking.inputs import read_inputs
 from wc_lstm_hf.models.pp_templates import Templates, default_templates

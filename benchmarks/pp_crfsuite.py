@@ -8,7 +8,7 @@ from typing import Any
 import pycrfsuite
 
 from wc_lstm_hf.chunking.crfpp import Table
-from wc_lstm_hf.chunking.cross_validation import Predict
+from wc_lstm_hf.chunking.evaluation import Predict
 from wc_lstm_hf.models.pp_columns import Columns
 from wc_lstm_hf.models.pp_templates import Templates, default_templates
 from wc_lstm_hf.models.schemes import Span, spans_to_tags, tags_to_spans

@@ -10,10 +10,9 @@ import tempfile
 
 from scripts.pp_data import HELD_OUT, training_examples
 from wc_lstm_hf import Tagger
-from wc_lstm_hf.chunking.cross_validation import by_rules, score_items
-from wc_lstm_hf.chunking.evaluation import score_treebank
+from wc_lstm_hf.chunking.evaluation import by_rules, score_items, score_treebank
 from wc_lstm_hf.chunking.fitting import Options, fit
-from wc_lstm_hf.chunking.tables import text_item, treebank_items
+from wc_lstm_hf.chunking.inputs import text_item, treebank_items
 from wc_lstm_hf.chunking.treebanks import read_treebank
 from wc_lstm_hf.models.pp_templates import default_templates
 from wc_lstm_hf.training.recipes import Recipe

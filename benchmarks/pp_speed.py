@@ -11,7 +11,7 @@ import random
 import time
 from functools import partial
 
-from wc_lstm_hf.chunking.cross_validation import score_items
+from wc_lstm_hf.chunking.evaluation import score_items
 from wc_lstm_hf.chunking.fitting import Options, fit
 from wc_lstm_hf.chunking.inputs import read_inputs
 

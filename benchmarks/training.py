@@ -32,11 +32,11 @@ from wc_lstm_hf.corpora.vectors import Vectors
 from wc_lstm_hf.devices import has_bfloat16
 from wc_lstm_hf.models.schemes import spans_to_tags
 from wc_lstm_hf.training import trainer as trainer_module
-from wc_lstm_hf.training.encoding import collate, encode_examples
-from wc_lstm_hf.training.pieces import cut_example
+from wc_lstm_hf.training.encoding import collate, cut_example, encode_examples
+from wc_lstm_hf.training.evaluation import types_in
 from wc_lstm_hf.training.recipes import RECIPES
-from wc_lstm_hf.training.starting import bundled_vectors
-from wc_lstm_hf.training.train import train, types_in
+from wc_lstm_hf.training.start import bundled_vectors
+from wc_lstm_hf.training.train import train
 
 from .common import in_fresh_process, parser, print_header, print_row
 

@@ -9,8 +9,8 @@ from pathlib import Path
 from transformers import pipeline
 
 from wc_lstm_hf import pretrained_path
+from wc_lstm_hf.training.evaluation import score
 from wc_lstm_hf.training.model_card import Source, write_model_card
-from wc_lstm_hf.training.train import score
 
 from .bundling import MODEL_CARDS
 from .msra import msra_splits

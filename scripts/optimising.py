@@ -3,7 +3,7 @@
 import torch
 from tqdm import trange
 
-from wc_lstm_hf.training.sampling import SimilarLengthSampler
+from wc_lstm_hf.training.encoding import SimilarLengthSampler
 
 BATCH_SIZE, WARM_UP_STEPS = 32, 200
 

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from wc_lstm_hf.chunking.crfpp import numbered_blocks
-from wc_lstm_hf.chunking.treebanks import Sentence, join_words, outermost, read_treebank
+from wc_lstm_hf.chunking.treebanks import ParsedSentence, join_words, outermost, read_treebank
 from wc_lstm_hf.corpora.example import Example
 from wc_lstm_hf.corpora.text_files import numbered_lines
 from wc_lstm_hf.models.pp_columns import PHRASE, fold, object_start
@@ -30,7 +30,7 @@ def unseen_filter(data: Path) -> Callable[[str], bool]:
     return overlap_filter([s.text for name in HELD_OUT.values() for s in read_treebank(data / name)], fold)
 
 
-def gsd_train(data: Path) -> list[Sentence]:
+def gsd_train(data: Path) -> list[ParsedSentence]:
     """GSD's training trees, with the simplified words that Universal NER has for the same sentences."""
     trees = read_treebank(data / "pp/zh_gsd-udv1-train.conllu.gz")
     blocks = numbered_blocks(data / "uner/zh_gsdsimp-ud-train.iob2")

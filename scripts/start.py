@@ -14,7 +14,7 @@ from wc_lstm_hf import build_model
 from wc_lstm_hf.corpora.example import Example
 from wc_lstm_hf.devices import has_bfloat16
 from wc_lstm_hf.training.encoding import collate, encode_examples
-from wc_lstm_hf.training.starting import CHARACTER_VECTORS_FILE, PAPER_VECTOR_SIZE
+from wc_lstm_hf.training.start import CHARACTER_VECTORS_FILE, PAPER_VECTOR_SIZE
 
 from .bundling import bundle
 from .held_out import held_out_filter

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from .tagging.tagger import Tagger as Tagger
     from .training.building import build_model as build_model
     from .training.encoding import encode_dataset as encode_dataset
+    from .training.evaluation import evaluate_tagger as evaluate_tagger
+    from .training.train import train as train
 
 _MODULES = {
     "WCLSTMConfig": "models.configuration_wc_lstm",
@@ -37,6 +39,8 @@ _MODULES = {
     "Dictionary": "tagging.rules.dictionary",
     "build_model": "training.building",
     "encode_dataset": "training.encoding",
+    "train": "training.train",
+    "evaluate_tagger": "training.evaluation",
 }
 __all__ = ["pretrained_path", *_MODULES]
 

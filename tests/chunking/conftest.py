@@ -4,7 +4,7 @@ import re
 import pytest
 
 from wc_lstm_hf.chunking.fitting import Options, fit
-from wc_lstm_hf.chunking.tables import text_item
+from wc_lstm_hf.chunking.inputs import text_item
 from wc_lstm_hf.corpora.example import Example
 from wc_lstm_hf.models.pp_templates import default_templates
 from wc_lstm_hf.models.schemes import Span
@@ -34,7 +34,7 @@ def chunker(tables):
 
 @pytest.fixture(scope="session")
 def checkpoint(chunker, tmp_path_factory):
-    from wc_lstm_hf.chunking.saving import save_chunker
+    from wc_lstm_hf.chunking.train import save_chunker
 
     folder = tmp_path_factory.mktemp("chunker")
     save_chunker(chunker, folder, Options(), [], {})

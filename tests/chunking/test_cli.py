@@ -112,3 +112,25 @@ def test_there_must_be_phrases_to_learn_and_to_score(conllu, tmp_path):
     (tmp_path / "a.conllu").write_text(conllu("好/ADJ/0/root"), encoding="utf-8")
     assert "holds no phrase" in run("columns", tmp_path / "a.conllu", "--setting", "words", fails=True)
     assert "no PP" in run("evaluate", tmp_path / "a.conllu", "--model", "ner", fails=True)
+
+
+def test_another_tag_set_is_refused(checkpoint, trained, tmp_path):
+    (tmp_path / "words").write_text("他 PRON\n从 ADP\n北京 PROPN\n学习 VERB\n。 punc\n", encoding="utf-8")
+    message = run("test", tmp_path / "words", "-m", checkpoint, fails=True)
+    assert "80% of the words" in message and "PRON, ADP" in message and "jieba" in message
+    # These templates read the tag only together with a word.
+    (tmp_path / "words").write_text(DATA.upper() * 2, encoding="utf-8")
+    assert "100% of the words" in run("test", tmp_path / "words", "-m", trained / "model", fails=True)
+    (tmp_path / "words").write_text("朝 p\n东 f\n走 v\n", encoding="utf-8")
+    assert len(run("test", tmp_path / "words", "-m", trained / "model").split()) == 9
+
+
+def test_training_replaces_only_a_chunker_and_takes_the_threads_of_crf_learn(tmp_path):
+    train(tmp_path)
+    arguments = ["train", tmp_path / "data", "--template", tmp_path / "template", "-p", 4, "--output"]
+    assert "--overwrite" in run(*arguments, tmp_path / "model", fails=True)
+    table = run(*arguments, tmp_path / "model", "--overwrite", "--dev", tmp_path / "data")
+    assert table.splitlines()[1].split() == ["data", "100.00", "100.00", "100.00", "12", "12", "12"]
+    (tmp_path / "README.md").write_text("mine")
+    assert "README.md" in run(*arguments, tmp_path, "--overwrite", fails=True)
+    assert (tmp_path / "README.md").read_text() == "mine"

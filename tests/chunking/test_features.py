@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wc_lstm_hf.chunking.cross_validation import by_rules
+from wc_lstm_hf.chunking.evaluation import by_rules
 from wc_lstm_hf.models.pp_columns import COLUMNS, build_columns, segment
 from wc_lstm_hf.models.pp_features import FeatureIndex
 from wc_lstm_hf.models.pp_templates import Templates, hash_strings

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from wc_lstm_hf.chunking.crfpp import Table
-from wc_lstm_hf.chunking.cross_validation import cross_validate
+from wc_lstm_hf.chunking.evaluation import cross_validate
 from wc_lstm_hf.chunking.fitting import Options, fit
-from wc_lstm_hf.chunking.tables import table_item, treebank_items
-from wc_lstm_hf.chunking.treebanks import Sentence
+from wc_lstm_hf.chunking.inputs import table_item, treebank_items
+from wc_lstm_hf.chunking.treebanks import ParsedSentence
 from wc_lstm_hf.models.pp_templates import Templates, hash_strings
 from wc_lstm_hf.models.schemes import Span, spans_to_tags
 
@@ -73,7 +73,7 @@ def test_each_sentence_is_tested_once_and_never_by_a_model_that_saw_it():
 @pytest.mark.parametrize(("setting", "leaks"), [("marked", True), ("words", False), ("text", False)])
 def test_only_the_marked_setting_reads_the_labels(setting, leaks):
     words, pos = ("在", "家", "门口", "等"), ("ADP", "NOUN", "NOUN", "VERB")
-    sentences = [Sentence(words, pos, (Span(0, end, "PP"),), "".join(words)) for end in (2, 3)]
+    sentences = [ParsedSentence(words, pos, (Span(0, end, "PP"),), "".join(words)) for end in (2, 3)]
     first, second = treebank_items(sentences, setting)
     assert (first.table.columns != second.table.columns) == leaks
 

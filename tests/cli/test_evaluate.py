@@ -115,3 +115,5 @@ def test_error_page_shows_what_was_scored(evaluate, tmp_path):
     evaluate("--html", str(page), "--label-map", "LOC=?")
     assert re.findall('data-kind="(.*?)"', page.read_text(encoding="utf-8")) == ["missed"]
     assert "would overwrite" in evaluate("--html", str(tmp_path / "gold.bio")).stderr
+    (mine := tmp_path / "index.html").write_text("<!doctype html><p>mine")
+    assert "would overwrite" in evaluate("--html", str(mine)).stderr and mine.read_text().endswith("mine")

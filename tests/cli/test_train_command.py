@@ -7,6 +7,7 @@ import torch
 from click.testing import CliRunner
 from safetensors.torch import load_file
 
+from wc_lstm_hf.checkpoints import load_vocabulary
 from wc_lstm_hf.cli import main
 
 
@@ -40,3 +41,24 @@ def test_two_processes_train_as_one_does(toy_data, tmp_path):
     subprocess.run([*launch, *arguments, tmp_path / "two"], check=True, timeout=200)
     weights = [load_file(tmp_path / name / "model.safetensors") for name in ("one", "two")]
     torch.testing.assert_close(*weights, atol=1e-4, rtol=1e-3)
+
+
+def test_the_lexicon_has_an_encoding_of_its_own(toy_data, tmp_path):
+    (tmp_path / "words.txt").write_text("鑫垚犇\n", encoding="gb18030")
+    arguments = ["train", "--train", toy_data / "dev.bio", "--epochs", 1, "--output", tmp_path / "model"]
+    arguments += ["--lexicon", tmp_path / "words.txt", "--lexicon-encoding", "gb18030"]
+    assert CliRunner().invoke(main, list(map(str, arguments))).exit_code == 0
+    assert "鑫垚犇" in load_vocabulary(tmp_path / "model").lexicon.pairs()
+
+
+def test_every_command_that_takes_a_model_passes_its_revision_on(toy_data, tmp_path, monkeypatch):
+    def download(name, *, revision, **options):
+        raise OSError(f"asked for {name} at {revision}")
+
+    monkeypatch.setattr("huggingface_hub.snapshot_download", download)
+    (treebank := tmp_path / "a.conllu").write_text("1\t好\t_\tADJ\t_\t_\t0\troot\t_\t_\n", encoding="utf-8")
+    training = ["--train", toy_data / "dev.bio", "--output", tmp_path / "model", "--from"]
+    commands = [["train", *training], ["pp", "test", treebank, "--model"], ["pp", "evaluate", treebank, "--model"]]
+    for command in [*commands, ["distill", "--teacher", tmp_path, "--unlabelled", treebank, *training]]:
+        result = CliRunner().invoke(main, [*map(str, command), "owner/name", "--revision", "v2"])
+        assert "asked for owner/name at v2" in result.stderr

@@ -52,7 +52,7 @@ def test_accumulated_batches_take_the_step_of_one_large_batch(tmp_path):
         model, recipe = deepcopy(untrained), Recipe(3, batch_size, adversarial=adversarial, bfloat16=False)
         arguments = training_arguments(recipe, tmp_path, 0, "cpu", chooses_epoch=False)
         arguments.gradient_accumulation_steps = len(dataset) // batch_size
-        RecipeTrainer(model, arguments, recipe, dataset, collate).train()
+        RecipeTrainer(model, arguments, recipe, dataset, [7, 3], collate).train()
         return model.classifier.weight
 
     torch.testing.assert_close(trained(0.3, 1), trained(0.3, 2))

@@ -1,4 +1,8 @@
 import json
+import resource
+import shutil
+import subprocess
+import sys
 from dataclasses import replace
 
 import pytest
@@ -7,18 +11,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from safetensors.torch import load_file
 
-from wc_lstm_hf import Tagger, build_model
+from wc_lstm_hf import Tagger, build_model, evaluate_tagger, load_corpus, train
+from wc_lstm_hf.checkpoints import WORK_FOLDER
 from wc_lstm_hf.corpora.example import Example
 from wc_lstm_hf.corpora.loading import read_corpus
 from wc_lstm_hf.models.schemes import Span, tags_to_spans
-from wc_lstm_hf.training import run_folder
-from wc_lstm_hf.training.encoding import collate, encode_examples
-from wc_lstm_hf.training.pieces import cut_example
+from wc_lstm_hf.training import encoding
+from wc_lstm_hf.training.encoding import Pieces, SimilarLengthSampler, collate, cut_example, encode_examples
+from wc_lstm_hf.training.evaluation import score
 from wc_lstm_hf.training.recipes import RECIPES, Recipe
-from wc_lstm_hf.training.sampling import SimilarLengthSampler
-from wc_lstm_hf.training.seen_words import training_seen_words
-from wc_lstm_hf.training.train import score, train
-from wc_lstm_hf.training.trainer import Progress, training_arguments
+from wc_lstm_hf.training.trainer import Progress, training_arguments, training_seen_words
 
 SHORT = Recipe(epochs=3)
 
@@ -68,10 +70,17 @@ def test_an_interrupted_run_resumes_to_the_same_weights(splits, tmp_path, monkey
         train(*splits, tmp_path / "cut", recipe=recipe)
     with pytest.raises(FileExistsError, match="other data or settings"):
         train(*splits, tmp_path / "cut", recipe=recipe, seed=1)
+    states = {state: state.read_bytes() for state in (tmp_path / "cut").rglob("trainer_state.json")}
+    for state, content in states.items():
+        state.write_bytes(content[:-9])
+    with pytest.raises(OSError, match="truncated or damaged"):
+        train(*splits, tmp_path / "cut", recipe=recipe, overwrite=True)
+    for state, content in states.items():  # as Windows writes it
+        state.write_bytes(content.replace(b"\n", b"\r\n"))
     train(*splits, tmp_path / "cut", recipe=recipe)
     assert epochs == [0, 1, 2, 2]
     torch.testing.assert_close(*(load_file(tmp_path / name / "model.safetensors") for name in ("whole", "cut")))
-    assert not (tmp_path / "cut" / run_folder.WORK_FOLDER).exists()
+    assert not (tmp_path / "cut" / WORK_FOLDER).exists()
 
 
 def test_adding_a_type_keeps_the_old_ones(splits, tmp_path):
@@ -108,7 +117,16 @@ def test_runs_that_cannot_work_are_refused_before_training(splits, tmp_path):
         train(*splits, tmp_path, start="ner", recipe=Recipe(config={"hidden_size": 7}))
     with pytest.raises(ValueError, match="not available"):
         train(*splits, tmp_path, device="cuda:99")
-    (tmp_path / "README.md").write_text("mine")
+    with pytest.raises(ValueError, match="--revision"):
+        train(*splits, tmp_path, revision="v1")
+    with pytest.raises(ValueError, match="paper-large"):
+        train(*splits, tmp_path, recipe="papers")
+    with pytest.raises(TypeError, match="Did you mean 'dropout'"):
+        train(*splits, tmp_path, recipe=Recipe(config={"drop_out": 0.1}))
+    with pytest.raises(TypeError, match="Did you mean 'lexicon'"):
+        build_model(["北京"], ["LOC"], lexicons=["北京"])
+    assert not any(tmp_path.iterdir())
+    (tmp_path / "notes.md").write_text("mine")
     with pytest.raises(FileExistsError, match="other files"):
         train(*splits, tmp_path)
 
@@ -122,7 +140,7 @@ def test_training_only_the_seen_words_gives_the_same_step():
         )
         dataset = encode_examples([Example("南京市", (Span(0, 3, "LOC"),))], tokenizer.vocabulary, model.labels)
         model.config.freeze_word_embeddings = not restricted  # the context then leaves the model alone
-        with training_seen_words(model, dataset):
+        with training_seen_words(model, tokenizer.vocabulary, ["南京市"]):
             assert len(model.wc_lstm.words.embeddings.weight) == (4 if restricted else 6)
             model(**collate(dataset)).loss.backward()
             torch.optim.Adam(model.parameters()).step()
@@ -164,7 +182,84 @@ def test_characters_that_the_start_lacks_are_learned(tmp_path):
     assert list(map(len, Tagger.from_pretrained(tmp_path, engine="torch")(["他买了铱。", "他买了肟。"]))) == [1, 0]
 
 
-def test_overwriting_drops_the_old_dictionary(splits, tmp_path):
-    (tmp_path / "dictionary.tsv").write_text("阿莫西林\tDRUG\n", encoding="utf-8")
+@pytest.fixture
+def no_training(monkeypatch):
+    monkeypatch.setattr(Progress, "on_train_begin", lambda *_, **__: pytest.fail("training began"))
+
+
+@pytest.mark.parametrize("name", ["README.md", "config.json", "lexicon.txt", "dictionary.tsv", f"{WORK_FOLDER}/notes"])
+def test_a_users_file_is_never_overwritten(name, splits, tmp_path, no_training):
+    (tmp_path / name).parent.mkdir(exist_ok=True)
+    (tmp_path / name).write_text("mine")
+    with pytest.raises(FileExistsError, match=name.split("/")[0]):
+        train(*splits, tmp_path, overwrite=True)
+    assert (tmp_path / name).read_text() == "mine"
+
+
+def test_overwriting_replaces_the_old_model_and_nothing_else(splits, tmp_path):
+    Tagger.from_pretrained(dictionary={"阿莫西林": "DRUG"}, engine="torch").save_pretrained(tmp_path)
+    (tmp_path / "notes.txt").write_text("mine")
+    for own_input in ({"start": tmp_path}, {"lexicon": tmp_path / "lexicon.txt"}):
+        with pytest.raises(FileExistsError, match="is an input"):
+            train(*splits, tmp_path, overwrite=True, **own_input)
     train(*splits, tmp_path, recipe=Recipe(epochs=1), overwrite=True)
     assert not Tagger.from_pretrained(tmp_path, engine="torch").dictionary
+    assert (tmp_path / "notes.txt").read_text() == "mine"
+
+
+def test_datasets_and_paths_compose(toy_data, tmp_path):
+    files = toy_data / "train.bio", toy_data / "dev.bio"
+    scores = train(*map(load_corpus, files), str(tmp_path), recipe=SHORT)
+    tagger = Tagger.from_pretrained(tmp_path, engine="torch")
+    assert scores.f1 > 0.5
+    assert evaluate_tagger(tagger, load_corpus(files[1])).scores == scores
+    by_path = evaluate_tagger(tagger, str(files[1]), seen=files[1], types="PER").scores
+    assert (by_path.types, by_path.unseen.gold) == ({"PER": scores.types["PER"]}, 0)
+
+
+def test_training_from_a_file_needs_neither_datasets_nor_evaluate_and_logs_a_line_an_epoch(toy_data, tmp_path):
+    program = "import sys; sys.modules.update(datasets=None, evaluate=None); from wc_lstm_hf.cli import main; main()"
+    arguments = ["train", "--train", toy_data / "dev.bio", "--epochs", "2", "--output", tmp_path]
+    log = subprocess.run([sys.executable, "-c", program, *arguments], check=True, capture_output=True).stderr.decode()
+    assert [line.split(",")[0] for line in log.splitlines() if "dev F1" in line] == ["Epoch 1 of 2", "Epoch 2 of 2"]
+    assert "%|" not in log
+
+
+@pytest.mark.parametrize("name", ["default", "paper"])
+def test_a_diverged_run_stops_in_its_first_epoch(name, splits, tmp_path):
+    with pytest.raises(ValueError, match=r"diverged.* at step [1-5]\. .* below 1000"):
+        train(*splits, tmp_path, recipe=replace(RECIPES[name], learning_rate=1000))
+    assert not (tmp_path / "config.json").exists()
+
+
+@pytest.mark.parametrize("setting", [{"learning_rate": float("nan")}, {"epochs": 0}, {"optimizer": "SGD"}])
+def test_a_recipe_checks_its_values(setting):
+    with pytest.raises(ValueError, match=next(iter(setting))):
+        Recipe(**setting)
+
+
+def test_a_full_disk_stops_the_run_before_it_starts(splits, tmp_path, monkeypatch, no_training):
+    usage = shutil.disk_usage(tmp_path)._replace(free=2_000_000)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: usage)
+    with pytest.raises(OSError, match=r"too full.* 2 MB are free"):
+        train(*splits, tmp_path)
+
+
+@pytest.mark.parametrize("limit", [10_000, 4_000_000], ids=["weights", "optimiser"])
+def test_a_failed_write_stops_the_run_with_its_cause(limit, splits, tmp_path):
+    config = {"strategy": "none", "hidden_size": 256}  # under 4 MB of weights, and twice that for AdamW
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (limit, before[1]))
+    try:
+        with pytest.raises(OSError, match="Could not write a checkpoint"):
+            train(splits[1], splits[1], tmp_path, recipe=Recipe(epochs=1, config=config))
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+
+
+def test_pieces_come_back_from_disk_as_they_went_in(splits, monkeypatch):
+    monkeypatch.setattr(encoding, "PIECES_IN_MEMORY", 100)
+    examples = [*splits[1], Example('\ud800"\n😀', (Span(3, 4, "X"),), ((0, 2),), ("PER",))]
+    pieces = Pieces(iter(examples))
+    assert (list(pieces), pieces.types) == (examples, ["LOC", "ORG", "PER", "X"])
+    assert list(pieces.lengths) == [len(example.text) for example in examples]

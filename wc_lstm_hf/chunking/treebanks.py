@@ -18,7 +18,7 @@ SINICA_PIECE = re.compile(r"(?P<node>[^|()]+)\(|(?P<leaf>[^|()]+)|\)")
 
 
 @dataclass(frozen=True, slots=True)
-class Sentence:
+class ParsedSentence:
     """Words, their parts of speech and every phrase, nested ones too, counted in words."""
 
     words: tuple[str, ...]
@@ -51,7 +51,7 @@ def is_treebank(path: str | Path) -> bool:
     return bool({".conllu", ".parsed"} & {suffix.lower() for suffix in Path(path).suffixes})
 
 
-def read_treebank(path: str | Path, encoding: str = "utf-8") -> list[Sentence]:
+def read_treebank(path: str | Path, encoding: str = "utf-8") -> list[ParsedSentence]:
     """Read Sinica trees from a `.parsed` file, or Universal Dependencies from a `.conllu` file."""
     if not is_treebank(path):
         raise ValueError(f"{path}: expected a treebank named *.conllu (Universal Dependencies) or *.parsed (Sinica)")
@@ -62,7 +62,7 @@ def read_treebank(path: str | Path, encoding: str = "utf-8") -> list[Sentence]:
     return sentences
 
 
-def _read_sinica(path: str | Path, encoding: str) -> Iterator[Sentence]:
+def _read_sinica(path: str | Path, encoding: str) -> Iterator[ParsedSentence]:
     """Every PP node is a phrase. The mark after the tree is the sentence's last word."""
     for number, line in numbered_lines(path, encoding):
         if not line.strip():
@@ -86,10 +86,10 @@ def _read_sinica(path: str | Path, encoding: str) -> Iterator[Sentence]:
         if match["mark"]:
             words.append(match["mark"])
             pos.append("punc")
-        yield Sentence(tuple(words), tuple(pos), tuple(sorted(set(phrases))), "".join(words))
+        yield ParsedSentence(tuple(words), tuple(pos), tuple(sorted(set(phrases))), "".join(words))
 
 
-def _read_conllu(path: str | Path, encoding: str) -> Iterator[Sentence]:
+def _read_conllu(path: str | Path, encoding: str) -> Iterator[ParsedSentence]:
     """The parts of speech are the universal ones. `treebanks_ud` says what counts as a phrase."""
     for block in numbered_blocks(path, encoding):
         rows = [(number, line.strip().split("\t")) for number, line in block if not line.startswith("#")]
@@ -102,7 +102,7 @@ def _read_conllu(path: str | Path, encoding: str) -> Iterator[Sentence]:
         if rows:
             nodes = [Node(cells[1], cells[3].upper(), int(cells[6]) - 1, cells[7].lower()) for _, cells in rows]
             words = tuple(node.word for node in nodes)
-            yield Sentence(words, tuple(node.pos for node in nodes), dependency_phrases(nodes), join_words(words))
+            yield ParsedSentence(words, tuple(node.pos for node in nodes), dependency_phrases(nodes), join_words(words))
 
 
 def join_words(words: Sequence[str]) -> str:

@@ -7,8 +7,9 @@ from typing import Any
 import click
 
 from ..training.recipes import TEACHER_RECIPE
+from .common import score_table
 from .corpus_options import OPTIONS as CORPUS_OPTIONS
-from .training_options import read_training_options, training_options
+from .train import read_training_options, training_options
 
 TEACHER_LABEL_MAP: dict[str, Any] = CORPUS_OPTIONS["label_map"] | {"help": "Rename the teacher's types. O drops one."}
 
@@ -40,7 +41,5 @@ def distill(unlabelled: tuple[Path, ...], teacher_epochs: int, teacher_learning_
 
     teacher_recipe = replace(TEACHER_RECIPE, epochs=teacher_epochs, learning_rate=teacher_learning_rate)
     results = run(texts=texts, teacher_recipe=teacher_recipe, **arguments)
-    click.echo(f"{'Dev set':8} {'Precision':>9} {'Recall':>7} {'F1':>7} {'Characters/s':>13}")
-    for name, (scores, speed) in results.items():
-        shares = f"{100 * scores.precision:9.2f} {100 * scores.recall:7.2f} {100 * scores.f1:7.2f}"
-        click.echo(f"{name:8} {shares} {speed:13,.0f}")
+    rows = {name: scores.to_dict() | {"speed": speed} for name, (scores, speed) in results.items()}
+    click.echo(score_table("Dev set", rows))

@@ -1,43 +1,40 @@
 """`wc-lstm evaluate`"""
 
 import json
-import unicodedata
 from pathlib import Path
 from typing import Any
 
 import click
 
-from ..training.evaluation import evaluate_tagger
-from ..training.scores import Scores
+from .common import CORPUS, json_option, table_by_type
 from .corpus_options import corpus_options, split_names
 from .tagger_options import tagger_options
 
-CORPUS = click.Path(exists=True, path_type=Path)
+PAGE_MARK = b"body > .wc-lstm"  # in the styles at the top of each of our pages
 
 
-def screen_width(text: str) -> int:
-    return sum(2 if unicodedata.east_asian_width(character) in "WF" else 1 for character in text)
-
-
-def score_table(scores: Scores) -> str:
-    rows = [("Type", "Precision  Recall      F1     Gold  Predicted  Correct")]
-    for name, counts in [*scores.types.items(), *scores.groups.items(), ("Overall", scores)]:
-        shares = f"{100 * counts.precision:9.2f} {100 * counts.recall:7.2f} {100 * counts.f1:7.2f}"
-        rows.append((name, f"{shares} {counts.gold:8} {counts.predicted:10} {counts.correct:8}"))
-    width = max(screen_width(name) for name, _ in rows) + 2
-    lines = [name + " " * (width - screen_width(name)) + figures for name, figures in rows]
-    if unseen := scores.unseen:
-        recall = f"{100 * unseen.recall:.2f} ({unseen.correct} of {unseen.gold})" if unseen.gold else "there are none"
-        lines.append(f"\nRecall on entities unseen in training: {recall}")
-    return "\n".join(lines)
+def page_path(_context: click.Context, _option: click.Parameter, path: Path | None) -> Path | None:
+    """A place for the page that costs the user nothing. No corpus, dictionary or model looks like such a page."""
+    if path and not path.parent.is_dir():
+        raise click.BadParameter(f"there is no folder {path.parent}.")
+    if path and path.is_file():
+        with path.open("rb") as file:
+            if (top := file.read(2000)) and not (top.lstrip().startswith(b"<!doctype html>") and PAGE_MARK in top):
+                raise click.BadParameter(f"this would overwrite {path}, which is not a page that wc-lstm wrote.")
+    return path
 
 
 @click.command()
 @click.argument("file", type=CORPUS)
-@click.option("--json", "as_json", is_flag=True, help="Print JSON, with scores from 0 to 1.")
+@json_option
 @click.option("--train", type=CORPUS, help="The training corpus. Adds recall on the entities that it lacks.")
 @click.option("--types", metavar="A,B,...", multiple=True, callback=split_names, help="Score only these types.")
-@click.option("--html", type=click.Path(dir_okay=False, path_type=Path), help="Write a page of the errors here.")
+@click.option(
+    "--html",
+    type=click.Path(dir_okay=False, path_type=Path),
+    callback=page_path,
+    help="Write a page of the errors here.",
+)
 @corpus_options
 @tagger_options
 def evaluate(
@@ -52,12 +49,9 @@ def evaluate(
     """Score a model on the labelled corpus FILE: strict span precision, recall and F1."""
     from ..corpora.loading import read_corpus
     from ..tagging.html import render_errors
+    from ..training.evaluation import evaluate_tagger
 
-    if html and html.exists() and any(html.samefile(corpus) for corpus in (file, train) if corpus):
-        raise click.UsageError(f"--html would overwrite the corpus {html}.")
-    if html and not html.parent.is_dir():
-        raise click.UsageError(f"--html: there is no folder {html.parent}.")
-    gold = list(read_corpus(file, **reading))
+    gold = read_corpus(file, **reading)
     seen = read_corpus(train, **reading) if train else None
     result = evaluate_tagger(tagger, gold, seen, types=list(types))
     scores = result.scores
@@ -65,7 +59,7 @@ def evaluate(
         unshared = {"only_in_gold": result.only_in_gold, "only_in_model": result.only_in_model}
         click.echo(json.dumps(scores.to_dict() | unshared, ensure_ascii=False))
     else:
-        click.echo(score_table(scores))
+        click.echo(table_by_type(scores))
     if html:
         summary = f"{file.name}: precision {scores.precision:.2%}, recall {scores.recall:.2%}, F1 {scores.f1:.2%}."
         html.write_text("".join(render_errors(result.texts, summary)), encoding="utf-8")

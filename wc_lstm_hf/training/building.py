@@ -2,6 +2,8 @@
 
 import os
 from collections.abc import Iterable, Sequence
+from dataclasses import fields
+from difflib import get_close_matches
 from typing import Any
 
 import torch
@@ -16,13 +18,33 @@ from ..models.schemes import bio_labels
 from ..models.tokenization_wc_lstm import WCLSTMTokenizer
 from ..models.vocabulary import Vocabulary
 
+Words = FilePath | Vectors | Sequence[str] | None
+CharVectors = FilePath | Vectors | None
+
+
+def check_settings(names: Iterable[str]) -> None:
+    """A configuration keeps whatever keyword it is given, so a misspelt one would do nothing."""
+    known = [field.name for field in fields(WCLSTMConfig)]
+    for name in names:
+        if name not in known:
+            likely = get_close_matches(name, [*known, "lexicon", "char_vectors", "slots"], 1)
+            raise TypeError(f"WCLSTMConfig has no field {name!r}." + "".join(f" Did you mean {n!r}?" for n in likely))
+
+
+def as_vectors(lexicon: Words, char_vectors: CharVectors) -> tuple[Vectors | Sequence[str], Vectors | None]:
+    """Read whichever is a file."""
+    return (
+        read_lexicon(lexicon) if isinstance(lexicon, str | os.PathLike) else lexicon or (),
+        read_vectors(char_vectors) if isinstance(char_vectors, str | os.PathLike) else char_vectors,
+    )
+
 
 def build_model(
     texts: Iterable[str],
     types: Sequence[str],
     *,
-    lexicon: FilePath | Vectors | Sequence[str] = (),
-    char_vectors: FilePath | Vectors | None = None,
+    lexicon: Words = None,
+    char_vectors: CharVectors = None,
     slots: int = 4,
     **settings: Any,
 ) -> tuple[WCLSTMForTokenClassification, WCLSTMTokenizer]:
@@ -35,10 +57,8 @@ def build_model(
         char_vectors: Pretrained character vectors. The model knows their characters too.
         settings: Fields of `WCLSTMConfig`.
     """
-    if isinstance(lexicon, str | os.PathLike):
-        lexicon = read_lexicon(lexicon)
-    if isinstance(char_vectors, str | os.PathLike):
-        char_vectors = read_vectors(char_vectors)
+    check_settings(settings)
+    lexicon, char_vectors = as_vectors(lexicon, char_vectors)
     characters: dict[str, int] = {}
     if char_vectors is not None:
         for word, row in zip(default_folding().fold_all(char_vectors.words), char_vectors.rows.tolist(), strict=True):

@@ -1,17 +1,24 @@
-"""Examples to the model's inputs and labels, and batches of those."""
+"""From examples to batches: pieces of bounded length, the model's inputs and labels, and the order of an epoch."""
 
-from collections.abc import Mapping, Sequence
+import hashlib
+import json
+import weakref
+from array import array
+from bisect import bisect_left, bisect_right
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
+from tempfile import SpooledTemporaryFile
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
+from torch.utils.data import Sampler
 
 from ..corpora.example import Example
-from ..corpora.loading import read_corpus
-from ..models.folding import to_codes
+from ..corpora.loading import Corpus, read_corpus
 from ..models.modeling_crf import UNKNOWN_LABEL
-from ..models.schemes import OUTSIDE
+from ..models.schemes import OUTSIDE, Span
 from ..models.tokenization_wc_lstm import WCLSTMTokenizer
 from ..models.vocabulary import Vocabulary, bounds_of
 
@@ -19,6 +26,61 @@ if TYPE_CHECKING:
     from datasets import Dataset
 
 Features = dict[str, np.ndarray]
+
+PIECE_LENGTH = 256
+BREAKS = ("\n", "。！？!?", "；;，,、 ")  # from the best place to cut to the worst
+PIECES_IN_MEMORY = 32 << 20  # bytes
+
+
+def cut_example(example: Example, length: int = PIECE_LENGTH) -> Iterator[Example]:
+    """Pieces of at most about `length`, cut after punctuation where there is any, and never inside a span."""
+    text, spans = example.text, example.spans
+    starts, regions = [span.start for span in spans], sorted(example.unlabelled)
+    first = 0
+    while first < len(text):
+        end = min(first + length, len(text))
+        if end < len(text):
+            places = (max(text.rfind(mark, first + length // 4, end) for mark in marks) + 1 for marks in BREAKS)
+            end = next(filter(None, places), end)
+        inside = spans[bisect_left(starts, first) : bisect_left(starts, end)]
+        end = max(end, inside[-1].end) if inside else end
+        unlabelled = regions[
+            bisect_right(regions, first, key=lambda region: region[1]) : bisect_left(regions, (end, 0))
+        ]
+        yield Example(
+            text[first:end],
+            tuple(Span(start - first, stop - first, label) for start, stop, label in inside),
+            tuple((max(start, first) - first, min(stop, end) - first) for start, stop in unlabelled),
+            example.unlabelled_types,
+        )
+        first = end
+
+
+class Pieces(Sequence[Example]):
+    """A corpus cut so that no text makes a batch huge. It is read once, and a large one is kept in a temporary file."""
+
+    def __init__(self, examples: Iterable[Example]) -> None:
+        self._file, self._offsets = SpooledTemporaryFile(PIECES_IN_MEMORY), array("q", [0])  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+        self.lengths, self.characters, types, digest = array("i"), Counter[str](), set[str](), hashlib.sha256()
+        for piece in (piece for example in examples for piece in cut_example(example)):
+            fields = piece.text, piece.spans, piece.unlabelled, piece.unlabelled_types
+            record = json.dumps(fields, ensure_ascii=False, default=int).encode(errors="surrogatepass")
+            self._offsets.append(self._offsets[-1] + self._file.write(record))
+            self.lengths.append(len(piece.text))
+            self.characters.update(piece.text)
+            types.update(span.label for span in piece.spans)
+            digest.update(record)
+        self.types, self.checksum = sorted(types), digest.hexdigest()
+
+    def __len__(self) -> int:
+        return len(self.lengths)
+
+    def __getitem__(self, index: Any) -> Any:
+        index = range(len(self))[index]
+        self._file.seek(self._offsets[index])
+        text, spans, regions, types = json.loads(self._file.read(self._offsets[index + 1] - self._offsets[index]))
+        return Example(text, tuple(map(Span._make, spans)), tuple(map(tuple, regions)), tuple(types))
 
 
 def encode_labels(example: Example, label_ids: Mapping[str, int]) -> np.ndarray:
@@ -34,28 +96,27 @@ def encode_labels(example: Example, label_ids: Mapping[str, int]) -> np.ndarray:
     return ids
 
 
-def encode_examples(examples: Sequence[Example], vocabulary: Vocabulary, labels: Sequence[str]) -> list[Features]:
-    """The tokenizer's ids, as arrays and for the whole corpus in one pass, with the labels."""
-    texts = [example.text for example in examples]
-    codes, bounds = to_codes("".join(texts)), bounds_of(texts)
-    characters, words = vocabulary.character_rows[codes].astype(np.int64), vocabulary.word_rows(codes, bounds)
+def encode_targets(examples: Sequence[Example], labels: Sequence[str]) -> list[Features]:
+    """What the CRF's loss takes: `labels` and, if any of the examples is partly annotated, `unmarked_tags`."""
     label_ids = {label: index for index, label in enumerate(labels)}
-    encoded = [
-        {
-            "input_ids": characters[start:end],
-            "forward_word_ids": words[0, start:end],
-            "backward_word_ids": words[1, start:end],
-            "labels": encode_labels(example, label_ids),
-        }
-        for example, (start, end) in zip(examples, pairwise(bounds.tolist()), strict=True)
-    ]
+    targets = [{"labels": encode_labels(example, label_ids)} for example in examples]
     if any(example.unlabelled_types for example in examples):
-        for features, example in zip(encoded, examples, strict=True):
-            features["unmarked_tags"] = np.array([label[2:] in example.unlabelled_types for label in labels], np.int64)
-    return encoded
+        for target, example in zip(targets, examples, strict=True):
+            target["unmarked_tags"] = np.array([label[2:] in example.unlabelled_types for label in labels], np.int64)
+    return targets
 
 
-def encode_dataset(corpus: Any, tokenizer: WCLSTMTokenizer, labels: Sequence[str]) -> "Dataset":
+def encode_examples(examples: Sequence[Example], vocabulary: Vocabulary, labels: Sequence[str]) -> list[Features]:
+    """Each example's inputs and targets."""
+    texts = [example.text for example in examples]
+    inputs, bounds = vocabulary.encode(texts), pairwise(bounds_of(texts).tolist())
+    return [
+        {name: rows[start:end] for name, rows in inputs.items()} | targets
+        for (start, end), targets in zip(bounds, encode_targets(examples, labels), strict=True)
+    ]
+
+
+def encode_dataset(corpus: Corpus, tokenizer: WCLSTMTokenizer, labels: Sequence[str]) -> "Dataset":
     """A dataset for the stock Trainer and collator. `corpus` is what `load_corpus` returns, or anything it reads."""
     from datasets import Dataset
 
@@ -64,7 +125,7 @@ def encode_dataset(corpus: Any, tokenizer: WCLSTMTokenizer, labels: Sequence[str
 
 def collate(batch: Sequence[Features]) -> dict[str, torch.Tensor]:
     """Pad what `encode_examples` gives. The stock collator goes through nested lists, and would slow each step."""
-    lengths = np.array([len(features["input_ids"]) for features in batch])
+    lengths = np.array([len(next(iter(features.values()))) for features in batch])
     mask = np.arange(lengths.max()) < lengths[:, None]
     padded = {"attention_mask": mask}
     for name, first in batch[0].items():
@@ -77,3 +138,23 @@ def collate(batch: Sequence[Features]) -> dict[str, torch.Tensor]:
             )
             padded[name][mask] = np.concatenate(values)
     return {name: torch.from_numpy(values) for name, values in padded.items()}
+
+
+class SimilarLengthSampler(Sampler[int]):
+    """Each run of `batch_size` indices has similar lengths. The runs differ each epoch, and come in random order."""
+
+    def __init__(self, lengths: Sequence[int], batch_size: int, seed: int) -> None:
+        self.lengths, self.batch_size, self.seed, self.epoch = np.array(lengths), batch_size, seed, 0
+
+    def set_epoch(self, epoch: int) -> None:
+        self.epoch = epoch
+
+    def __len__(self) -> int:
+        return len(self.lengths)
+
+    def __iter__(self) -> Iterator[int]:
+        random = np.random.default_rng([self.seed, self.epoch])
+        order = np.argsort(-self.lengths * random.uniform(0.93, 1.07, len(self.lengths)))
+        whole = len(order) - len(order) % self.batch_size
+        yield from map(int, random.permutation(order[:whole].reshape(-1, self.batch_size)).flat)
+        yield from order[whole:].tolist()

@@ -3,21 +3,22 @@
 import logging
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 from ..corpora.example import Example
+from ..corpora.loading import Corpus, read_corpus
 from ..models.schemes import Span
+from ..tagging.tagger import Tagger
 from .scores import Scores, judged_spans, score_spans
 
 logger = logging.getLogger(__name__)
+
+Judged = tuple[str, Sequence[Span], dict[Span, float]]  # a text, its gold spans, and the predictions that counted
 
 
 @dataclass(frozen=True)
 class Evaluation:
     scores: Scores
-    texts: list[
-        tuple[str, Sequence[Span], dict[Span, float]]
-    ]  # text, gold spans, the judged predictions with their scores
+    texts: list[Judged]
     only_in_gold: list[str]  # types that the model cannot produce
     only_in_model: list[str]  # types that the gold data never marks
 
@@ -26,11 +27,20 @@ def listed(types: Iterable[str]) -> str:
     return ", ".join(sorted(types))
 
 
+def types_in(examples: Iterable[Example]) -> list[str]:
+    return sorted({span.label for example in examples for span in example.spans})
+
+
+def score(tagger: Tagger, gold: Sequence[Example], seen: Sequence[Example] | None = None) -> Scores:
+    """The scores alone, whatever types the two sides have."""
+    return score_spans(gold, tagger.spans([example.text for example in gold]), seen)
+
+
 def unshared_types(
     gold: Sequence[Example], model_types: set[str], chosen: Collection[str]
 ) -> tuple[list[str], list[str]]:
     """The types that only the gold data has, and those that only the model has. Raises if no fair score exists."""
-    gold_types = {span.label for example in gold for span in example.spans}
+    gold_types = set(types_in(gold))
     both = f"The gold types are {listed(gold_types)}; the model's are {listed(model_types)}."
     if not gold_types:
         raise ValueError("The gold data marks no entity, so there is nothing to score.")
@@ -51,13 +61,20 @@ def unshared_types(
 
 
 def evaluate_tagger(
-    tagger: Any, gold: Sequence[Example], seen: Iterable[Example] | None = None, types: Collection[str] = ()
+    tagger: Tagger, gold: Corpus, seen: "Corpus | None" = None, types: Collection[str] = ()
 ) -> Evaluation:
-    """Score a `Tagger` on `types`, or on all types. `seen` is the training set."""
+    """
+    Args:
+        gold: What `load_corpus` returns, a path, or a list of examples.
+        seen: The training set, in the same forms. It adds recall on the entities that it lacks.
+        types: Those to score. By default all.
+    """
+    gold, seen = read_corpus(gold), None if seen is None else read_corpus(seen)
+    types = [types] if isinstance(types, str) else types
     only_in_gold, only_in_model = unshared_types(gold, set(tagger.types), types)
     if types:
         gold = [replace(item, spans=tuple(span for span in item.spans if span.label in types)) for item in gold]
-    texts: list[tuple[str, Sequence[Span], dict[Span, float]]] = []
+    texts: list[Judged] = []
     for example, found in zip(gold, tagger.spans([example.text for example in gold]), strict=True):
         judged = judged_spans(example, (span for span in found if not types or span.label in types))
         texts.append((example.text, example.spans, {span: found[span] for span in judged}))

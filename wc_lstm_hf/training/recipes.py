@@ -1,5 +1,6 @@
 """Training settings as data."""
 
+import math
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -31,6 +32,16 @@ class Recipe:
     from_vectors: bool = False
     config: dict[str, Any] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        if self.optimizer not in ("adamw", "sgd"):
+            raise ValueError(f"optimizer must be 'adamw' or 'sgd', not {self.optimizer!r}.")
+        for name in ("epochs", "batch_size", "learning_rate"):
+            if (value := getattr(self, name)) is not None and not 0 < value < math.inf:
+                raise ValueError(f"{name} must be a number above 0, not {value}.")
+        for name in ("encoder_share", "decay", "adversarial"):
+            if not 0 <= (value := getattr(self, name)) < math.inf:
+                raise ValueError(f"{name} must be a number from 0 up, not {value}.")
+
     def sized_for(self, sentences: int, characters: int) -> "Recipe":
         batch_size = self.batch_size or (32 if sentences >= 2000 else 16)
         by_text, by_steps = min(2e6 / characters, 15), min(500 * batch_size / sentences, 50)
@@ -54,3 +65,9 @@ RECIPES = {
     "finish": Recipe(epochs=6, learning_rate=5e-4, config={"dropout": 0.3}),  # and then the labelled data alone
 }
 TEACHER_RECIPE = Recipe(epochs=4, batch_size=16, learning_rate=5e-5)
+
+
+def as_recipe(recipe: Recipe | str) -> Recipe:
+    if isinstance(recipe, str) and recipe not in RECIPES:
+        raise ValueError(f"There is no recipe {recipe!r}. The recipes are {', '.join(RECIPES)}.")
+    return RECIPES[recipe] if isinstance(recipe, str) else recipe

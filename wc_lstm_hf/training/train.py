@@ -1,40 +1,96 @@
-"""A whole training run: examples in, a checkpoint with its card out."""
+"""A whole training run: a corpus in, a checkpoint with its card out."""
 
 import logging
+import os
 import random
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, replace
+from itertools import chain
 from pathlib import Path
 
 from transformers import set_seed
 
-from ..checkpoints import DICTIONARY_FILE, quiet_transformers, read_config
+from ..checkpoints import DICTIONARY_FILE, WORK_FOLDER, check_output, quiet_transformers, writing
 from ..corpora.example import Example
-from ..corpora.vectors import Vectors
+from ..corpora.loading import Corpus, read_corpus
 from ..tagging.tagger import Tagger
-from . import run_folder
-from .encoding import collate, encode_examples
-from .evaluation import listed
-from .kept_types import KEEPING_SHARE, mark_kept_types
+from .building import CharVectors, Words
+from .encoding import Pieces, collate, cut_example, encode_examples
+from .evaluation import listed, score, types_in
 from .model_card import Source, write_model_card
-from .pieces import cut_example
-from .recipes import RECIPES, Recipe
-from .scores import Scores, score_spans
-from .seen_words import training_seen_words
-from .starting import build_start, find_start, origin_of
-from .trainer import RecipeTrainer, training_arguments
+from .recipes import Recipe, as_recipe
+from .run_folder import fingerprint
+from .scores import Scores
+from .start import Start, resolve_start
+from .trainer import RecipeTrainer, training_arguments, training_seen_words
 
 logger = logging.getLogger(__name__)
 
+KEEPING_SHARE = 0.1  # of the learning rate for the encoder, which would otherwise drift away from the kept types
 CARD_FIELDS = (
     *("strategy", "both_word_ends", "hidden_size", "dropout", "word_dropout"),
     *("freeze_char_embeddings", "freeze_word_embeddings"),
 )
 
 
-def types_in(examples: Sequence[Example]) -> list[str]:
-    return sorted({span.label for example in examples for span in example.spans})
+def train(
+    corpus: Corpus,
+    dev: "Corpus | None",
+    output: str | Path,
+    *,
+    recipe: Recipe | str = "default",
+    start: str | Path | None = None,
+    revision: str | None = None,
+    keep_types: bool = True,
+    lexicon: Words = None,
+    char_vectors: CharVectors = None,
+    seed: int = 0,
+    device: str = "cpu",
+    overwrite: bool = False,
+    sources: Sequence[Source] = (),
+) -> Scores:
+    """Train, save the epoch that is best on `dev` in `output`, and return its dev scores. A killed run resumes.
+
+    Args:
+        corpus: What `load_corpus` returns, a path, or a list of examples.
+        dev: The same, or None to hold out a tenth of `corpus`.
+        recipe: A `Recipe`, or the name of one.
+        start: A checkpoint to go on from. By default the bundled encoder, or vectors alone where it does not fit.
+        revision: That of `start` on the Hub.
+        keep_types: Whether `start` keeps the types that `corpus` never marks.
+        lexicon: Words to add to the lexicon, or word vectors to replace it. Either may be a file.
+        char_vectors: Character vectors to start from, or their file.
+        overwrite: Replace a model that is in `output`. Other files are never replaced.
+        sources: What the card says about the data.
+    """
+    recipe, output = as_recipe(recipe), Path(output)
+    check_output(output, overwrite, paths_among(corpus, dev, lexicon, char_vectors, *(each.name for each in sources)))
+    origin = resolve_start(
+        start, recipe, revision=revision, keep_types=keep_types, lexicon=lexicon, char_vectors=char_vectors
+    )
+    return train_from(origin, *read_splits(corpus, dev), output, recipe, seed, device, overwrite, sources)
+
+
+def paths_among(*inputs: object) -> list[Path]:
+    return [Path(each) for each in inputs if isinstance(each, str | os.PathLike)]
+
+
+def read_splits(corpus: Corpus, dev: "Corpus | None") -> tuple[list[Example], list[Example]]:
+    """The examples to train on and those to choose on, once it is clear that the two go together."""
+    examples = read_corpus(corpus)
+    examples, dev = hold_out(examples) if dev is None else (examples, read_corpus(dev))
+    types, dev_types = types_in(examples), types_in(dev)
+    if not types:
+        raise ValueError("The training data marks no entity.")
+    if not set(dev_types) & set(types):
+        raise ValueError(
+            f"The dev set marks {listed(dev_types) or 'no entity'} and the training data {listed(types)}, "
+            "so the dev set cannot tell a good epoch from a bad one. --label-map renames types."
+        )
+    if unknown := set(dev_types) - set(types):
+        logger.warning(f"The dev set has {listed(unknown)}, which the training data lacks.")
+    return examples, dev
 
 
 def hold_out(examples: Sequence[Example]) -> tuple[list[Example], list[Example]]:
@@ -47,107 +103,60 @@ def hold_out(examples: Sequence[Example]) -> tuple[list[Example], list[Example]]
     return [piece for index, piece in enumerate(pieces) if index not in chosen], [pieces[i] for i in sorted(chosen)]
 
 
-def score(tagger: Tagger, gold: Sequence[Example], seen: Sequence[Example] | None = None) -> Scores:
-    return score_spans(gold, tagger.spans([example.text for example in gold]), seen)
-
-
-def check_types(types: list[str], dev: Sequence[Example]) -> None:
-    if not types:
-        raise ValueError("The training data marks no entity.")
-    if not set(types_in(dev)) & set(types):
-        raise ValueError(
-            f"The dev set marks {listed(types_in(dev)) or 'no entity'} and the training data {listed(types)}, "
-            "so the dev set cannot tell a good epoch from a bad one. --label-map renames types."
-        )
-    if unknown := set(types_in(dev)) - set(types):
-        logger.warning(f"The dev set has {listed(unknown)}, which the training data lacks.")
-
-
 @quiet_transformers()
-def train(
-    examples: Sequence[Example],
-    dev: Sequence[Example] | None,
-    output: str | Path,
-    *,
-    recipe: Recipe = RECIPES["default"],
-    start: str | Path | None = None,
-    keep_types: bool = True,
-    lexicon: Vectors | Sequence[str] | None = None,
-    char_vectors: Vectors | None = None,
-    seed: int = 0,
-    device: str = "cpu",
-    overwrite: bool = False,
+def train_from(
+    start: Start,
+    examples: Iterable[Example],
+    dev: Sequence[Example],
+    output: Path,
+    recipe: Recipe,
+    seed: int,
+    device: str,
+    overwrite: bool,
     sources: Sequence[Source] = (),
-    origin: Source | None = None,
 ) -> Scores:
-    """Train, save the epoch that is best on `dev` in `output`, and return its dev scores. A killed run resumes.
-
-    Args:
-        start: A checkpoint to go on from. By default the bundled encoder, or vectors alone where it does not fit.
-        keep_types: Whether `start` keeps the types that `examples` never mark.
-        lexicon: Words to add to the lexicon, or word vectors to replace it.
-        sources: What the card says about the data.
-        origin: What it says about the start, if `start` is only a stage on the way.
-    """
-    output = Path(output)
-    run_folder.check_output(output, overwrite)
-    if dev is None:
-        examples, dev = hold_out(examples)
-    types = types_in(examples)
-    check_types(types, dev)
-    pieces = [piece for example in examples for piece in cut_example(example)]
-    recipe = recipe.sized_for(len(pieces), sum(len(piece.text) for piece in pieces))
-    arguments = training_arguments(recipe, output / run_folder.WORK_FOLDER, seed, device)
-
-    folder = find_start(start, recipe, lexicon, char_vectors)
-    known = (read_config(folder).get("head_types") or []) if folder and keep_types else []
-    if folder and (kept := [name for name in known if name not in types]):
-        logger.info(f"The data never marks {listed(kept)}: {start} labels them, so as to keep them. See --drop-types.")
-        pieces = mark_kept_types(pieces, Tagger.from_pretrained(folder, engine="torch"), kept)
+    """`train`, with its arguments resolved. `examples` are read once, and need not fit in memory."""
+    check_output(output, overwrite, [start.folder])
+    pieces = Pieces(examples)
+    recipe = recipe.sized_for(len(pieces), sum(pieces.lengths))
+    arguments = training_arguments(recipe, output / WORK_FOLDER, seed, device)
+    if kept := [name for name in start.types if name not in pieces.types]:
+        logger.info(f"The data never marks {listed(kept)}: the start labels them, to keep them. See --drop-types.")
+        pieces = Pieces(start.marking(kept, pieces))
         recipe = replace(recipe, encoder_share=min(recipe.encoder_share, KEEPING_SHARE))
-        unmarked = tuple(name for name in kept if name not in types_in(dev))
+        unmarked = sorted(set(kept) - set(types_in(dev)))
         dev = [replace(example, unlabelled_types=(*example.unlabelled_types, *unmarked)) for example in dev]
     set_seed(seed)
-    texts, types = [piece.text for piece in pieces], list(dict.fromkeys([*known, *types]))
-    model, tokenizer = build_start(texts, types, recipe, folder, lexicon, char_vectors)
-    dataset = encode_examples(pieces, tokenizer.vocabulary, model.labels)
-
+    model, tokenizer = start.build(pieces.characters, pieces.types)
+    vocabulary, labels = tokenizer.vocabulary, model.labels
     weights = (values.numpy().tobytes() for values in model.state_dict().values())
-    run = run_folder.fingerprint([recipe, seed, pieces, dev, tokenizer.vocabulary.lexicon.text, *weights])
-    with arguments.main_process_first():
-        if arguments.should_save:
-            run_folder.claim(output, run, overwrite)
-    if resumed := run_folder.last_checkpoint(output):
-        logger.info(f"Resuming from {resumed}.")
-    logger.info(f"Training on {len(pieces):,} sentences for {recipe.epochs} epochs: {listed(types)}.")
+    run = fingerprint(chain([recipe, seed, pieces.checksum, dev, vocabulary.lexicon.text], weights))
+
+    def batch_of(examples: Sequence[Example]) -> dict:
+        return collate(encode_examples(examples, vocabulary, labels))
 
     def dev_scores() -> Scores:
         return score(Tagger.from_model(model, tokenizer), dev)
 
-    with training_seen_words(model, dataset):
-        trainer = RecipeTrainer(model, arguments, recipe, dataset, collate, lambda: dev_scores().f1)
-        trainer.train(resumed)
+    logger.info(f"Training on {len(pieces):,} sentences for {recipe.epochs} epochs: {listed(model.config.head_types)}.")
+    with training_seen_words(model, vocabulary, (piece.text for piece in pieces)):
+        trainer = RecipeTrainer(model, arguments, recipe, pieces, pieces.lengths, batch_of, lambda: dev_scores().f1)
+        trainer.train_or_resume(run, overwrite)
     scores = dev_scores()
+    if not arguments.should_save:
+        return scores
 
-    def save(staged: Path) -> None:
+    settings = {name: value for name, value in asdict(recipe).items() if name != "config"} | {"seed": seed}
+    settings |= {"bfloat16": arguments.bf16} | {name: getattr(model.config, name) for name in CARD_FIELDS}
+    data = [*(sources or [Source("Training data", f"{len(pieces):,} sentences")]), start.source]
+    with writing(output) as staged:
         model.save_pretrained(staged)
         tokenizer.save_pretrained(staged)
-        if folder and (folder / DICTIONARY_FILE).exists():
-            shutil.copyfile(folder / DICTIONARY_FILE, staged / DICTIONARY_FILE)
-        settings = {name: value for name, value in asdict(recipe).items() if name != "config"} | {"seed": seed}
-        settings |= {"bfloat16": arguments.bf16} | {name: getattr(model.config, name) for name in CARD_FIELDS}
-        data = list(sources or [Source("Training data", f"{len(pieces):,} sentences")])
-        data.append(origin or origin_of(start, recipe, lexicon, char_vectors))
-        write_model_card(
-            staged,
-            name=str(output.resolve()),
-            config=model.config,
-            data=data,
-            settings=settings,
-            scores={"dev": scores},
-        )
-
-    trainer.accelerator.wait_for_everyone()
-    if arguments.should_save:
-        run_folder.finish(output, save)
+        if start.folder and (start.folder / DICTIONARY_FILE).exists():
+            shutil.copyfile(start.folder / DICTIONARY_FILE, staged / DICTIONARY_FILE)
+        name = str(output.resolve())
+        write_model_card(staged, name=name, config=model.config, data=data, settings=settings, scores={"dev": scores})
+    shutil.rmtree(output / WORK_FOLDER)
+    if not scores.correct:
+        logger.warning("The model finds none of the dev set's entities. Try more epochs, or another learning rate.")
     return scores

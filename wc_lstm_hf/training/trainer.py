@@ -1,24 +1,39 @@
-"""The Hugging Face Trainer, set up for a small recurrent model on a CPU."""
+"""The Hugging Face Trainer, set up for a small recurrent model on a CPU. Only its public methods are overridden."""
 
 import logging
 import math
-from collections.abc import Callable
+import re
+import shutil
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
+from safetensors import SafetensorError
+from torch import Tensor, nn
+from torch.utils.data import DataLoader
 from tqdm import tqdm
 from transformers import PrinterCallback, Trainer, TrainerCallback, TrainingArguments
 
 from ..devices import checked_device, has_bfloat16
+from ..models.checkpoint_format import FIRST_ROW
+from ..models.encoders import is_learning
+from ..models.modeling_wc_lstm import WCLSTMForTokenClassification
+from ..models.vocabulary import WORD_INPUTS, Vocabulary
+from ..tagging.batching import chunk_stream
+from . import run_folder
 from .adversarial import clean_and_adversarial
+from .encoding import SimilarLengthSampler
 from .recipes import Recipe
-from .sampling import SimilarLengthSampler
 
 logger = logging.getLogger(__name__)
 
 MAX_GRADIENT_NORM = 5.0
+DIVERGED_LOSS = 25.0  # for each label. Guessing among 200 states costs 5
+FAILED_WRITE = re.compile(r"I/O error|IoError|write failed|unexpected pos|cannot be opened|iostream error")
 
 
 def training_arguments(
@@ -42,7 +57,6 @@ def training_arguments(
         seed=seed,
         use_cpu=device == "cpu",
         bf16=has_bfloat16(checked_device(device)) and recipe.bfloat16,
-        dataloader_pin_memory=False,
         remove_unused_columns=False,
         ddp_find_unused_parameters=False,
         ddp_broadcast_buffers=False,
@@ -54,26 +68,39 @@ def training_arguments(
     return arguments
 
 
+def progress_bar(shown: bool = True, **options: Any) -> tqdm:
+    """Drawn only on a terminal. Where it is disabled, the caller logs a few lines instead."""
+    return tqdm(mininterval=1, disable=None if shown and logger.isEnabledFor(logging.INFO) else True, **options)
+
+
 class Progress(TrainerCallback):
-    """One bar on standard error. The stock callbacks print each epoch's metrics to standard output."""
+    """A bar, or a line an epoch, on standard error. The stock callbacks print to standard output."""
+
+    status = ""
 
     def on_train_begin(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
-        silent = not (state.is_world_process_zero and logger.isEnabledFor(logging.INFO))
-        self.bar = tqdm(total=state.max_steps, initial=state.global_step, unit="step", mininterval=1, disable=silent)
+        self.bar = progress_bar(state.is_world_process_zero, total=state.max_steps, initial=state.global_step)
 
     def on_step_end(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
         self.bar.update()
 
-    def on_evaluate(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
-        loss = next(entry["loss"] for entry in reversed(state.log_history) if "loss" in entry)
-        self.bar.set_postfix_str(f"epoch {state.epoch:.0f}, loss {loss:.3g}, dev F1 {kwargs['metrics']['eval_f1']:.2%}")
+    def on_log(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+        logs = kwargs["logs"]
+        if "loss" in logs:
+            self.status = f"Epoch {state.epoch:.0f} of {state.num_train_epochs}, loss {logs['loss']:.3g}"
+        if "eval_f1" in logs:
+            self.status += f", dev F1 {logs['eval_f1']:.2%}"
+        if ("eval_f1" if args.do_eval else "loss") in logs and state.is_world_process_zero:
+            (logger.info if self.bar.disable else self.bar.set_postfix_str)(self.status)
 
     def on_train_end(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
         self.bar.close()
 
 
 class RecipeTrainer(Trainer):
-    """Batches by length, and keeps the epoch with the best `dev_f1()`."""
+    """Batches the items of `dataset` by their `lengths`, and keeps the epoch with the best `dev_f1()`."""
+
+    model: Any
 
     def __init__(
         self,
@@ -81,34 +108,73 @@ class RecipeTrainer(Trainer):
         args: TrainingArguments,
         recipe: Recipe,
         dataset: Any,
-        collator: Any,
+        lengths: Sequence[int],
+        collator: Callable[[Any], Any],
         dev_f1: Callable[[], float] = float,
     ) -> None:
-        self.recipe, self.dev_f1 = recipe, dev_f1
+        self.recipe, self.lengths, self.dev_f1 = recipe, lengths, dev_f1
         super().__init__(model, args, collator, train_dataset=dataset, eval_dataset=dataset, callbacks=[Progress()])
         self.remove_callback(PrinterCallback)
 
-    def _get_train_sampler(self, train_dataset: Any = None) -> SimilarLengthSampler:
-        lengths = [len(features["input_ids"]) for features in train_dataset]
-        return SimilarLengthSampler(lengths, self.args.train_batch_size * self.args.world_size, self.args.seed)
+    def train_or_resume(self, run: str, overwrite: bool) -> None:
+        """Go on from the last checkpoint of the run with the fingerprint `run`, if it left one."""
+        folder = Path(str(self.args.output_dir))
+        with self.args.main_process_first():
+            if self.args.should_save:
+                run_folder.claim(folder, run, overwrite)
+                self.check_room(folder)
+        if resumed := run_folder.last_checkpoint(folder):
+            logger.info(f"Resuming from {resumed}.")
+        try:
+            self.train(resumed)
+        except (RuntimeError, SafetensorError) as error:  # torch and safetensors raise no OSError
+            if not FAILED_WRITE.search(str(error)):
+                raise
+            raise OSError(
+                f"Could not write a checkpoint in {folder}: {error}. If the disk is full, make room and repeat the "
+                "command, which then resumes."
+            ) from error
+        self.accelerator.wait_for_everyone()
+
+    def check_room(self, folder: Path) -> None:
+        """The best and the latest checkpoint stay while the next is written. AdamW keeps two numbers a parameter."""
+        weights = sum(values.nbytes for values in self.model.state_dict().values())
+        moments = 2 * sum(values.nbytes for values in self.model.parameters() if values.requires_grad)
+        needed = 3 * (weights + moments) - sum(file.stat().st_size for file in folder.rglob("*"))
+        if (free := shutil.disk_usage(folder).free) < needed:
+            raise OSError(
+                f"The disk is too full: checkpoints need {needed / 1e6:,.0f} MB in {folder}, "
+                f"and {free / 1e6:,.0f} MB are free."
+            )
+
+    def get_train_dataloader(self) -> DataLoader:
+        dataset: Any = self.train_dataset
+        size = self.args.train_batch_size
+        sampler = SimilarLengthSampler(self.lengths, size * self.args.world_size, self.args.seed)
+        return self.accelerator.prepare(DataLoader(dataset, size, sampler=sampler, collate_fn=self.data_collator))
 
     def compute_loss(self, model: Any, inputs: Any, *args: Any, **kwargs: Any) -> Any:
-        mean = super().compute_loss(model, inputs, *args, **kwargs)
-        loss = mean * len(inputs["labels"]) * self.args.world_size if self.recipe.optimizer == "sgd" else mean
+        mean: Any = super().compute_loss(model, inputs, *args, **kwargs)
+        sentences, labels = len(inputs["labels"]), inputs["attention_mask"].sum().item()
+        # One short sentence may be confidently wrong in a healthy run. NaN fails the comparison too.
+        if not (shown := mean.mean().item()) * sentences < DIVERGED_LOSS * max(labels, 32):
+            raise ValueError(
+                f"Training diverged: the loss is {shown:.3g} at step {self.state.global_step + 1}. "
+                f"Use a learning rate well below {self.recipe.learning_rate:g}."
+            )
+        loss = mean * sentences * self.args.world_size if self.recipe.optimizer == "sgd" else mean
         return loss / 2 if self.recipe.adversarial else loss
 
-    def training_step(self, *args: Any, **kwargs: Any) -> torch.Tensor:
+    def training_step(self, *args: Any, **kwargs: Any) -> Tensor:
         step = partial(super().training_step, *args, **kwargs)
         if not self.recipe.adversarial:
             return step()
-        network: Any = self.model
-        return clean_and_adversarial(network.base_model.inputs_tap, self.recipe.adversarial, step)
+        return clean_and_adversarial(self.model.base_model.inputs_tap, self.recipe.adversarial, step)
 
     def create_optimizer(self, model: Any = None) -> Any:
-        network: Any = self.model
-        encoder = [parameter for parameter in network.base_model.parameters() if parameter.requires_grad]
-        below = set(network.base_model.parameters())
-        head = [parameter for parameter in network.parameters() if parameter not in below]
+        encoder = [parameter for parameter in self.model.base_model.parameters() if parameter.requires_grad]
+        below = set(self.model.base_model.parameters())
+        head = [parameter for parameter in self.model.parameters() if parameter not in below]
         kind, settings = self.get_optimizer_cls_and_kwargs(self.args)
         groups = [{"params": head}, {"params": encoder, "lr": settings["lr"] * self.recipe.encoder_share}]
         self.optimizer = kind(groups, **settings, weight_decay=0.0)
@@ -130,5 +196,48 @@ class RecipeTrainer(Trainer):
         f1 = self.dev_f1()
         metrics = {"eval_f1": f1, "eval_rank": f1 + 1e-9 * (self.state.epoch or 0)}  # of equals, the better trained
         self.log(metrics)
-        self.control = self.callback_handler.on_evaluate(self.args, self.state, self.control, metrics)
+        self.control.should_evaluate = False
         return metrics
+
+
+class SeenRows(nn.Module):
+    """An embedding of which only `rows` are parameters. The other rows would never get a gradient."""
+
+    whole: Tensor
+    places: Tensor
+
+    def __init__(self, whole: Tensor, rows: Tensor) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(whole[rows])
+        places = torch.full((len(whole),), -1, device=whole.device).index_put((rows,), torch.arange(len(rows)).to(rows))
+        self.register_buffer("whole", whole, persistent=False)
+        self.register_buffer("places", places, persistent=False)
+
+    def forward(self, word_ids: Tensor) -> Tensor:
+        places = self.places[word_ids]
+        if is_learning(self):
+            return nn.functional.embedding(places, self.weight)
+        return torch.where(places.unsqueeze(-1) < 0, self.whole[word_ids], self.weight[places])
+
+
+@contextmanager
+def training_seen_words(
+    model: WCLSTMForTokenClassification, vocabulary: Vocabulary, texts: Iterable[str]
+) -> Iterator[None]:
+    """Within this block the optimiser sees only the vectors of the words in `texts`, however large the lexicon."""
+    words = model.wc_lstm.words
+    if words is None or model.config.freeze_word_embeddings:
+        yield
+        return
+    embeddings = words.embeddings
+    used = np.arange(len(embeddings.weight)) < FIRST_ROW
+    for inputs in map(vocabulary.encode, chunk_stream(texts, 100_000)):
+        for name in WORD_INPUTS:
+            used[inputs[name]] = True
+    rows = torch.from_numpy(np.flatnonzero(used)).to(model.device)
+    words.embeddings = seen = SeenRows(embeddings.weight.detach(), rows)
+    try:
+        yield
+    finally:
+        embeddings.weight.data = seen.whole.index_put((rows.to(seen.whole.device),), seen.weight.detach())
+        words.embeddings = embeddings

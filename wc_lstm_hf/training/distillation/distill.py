@@ -17,12 +17,12 @@ from ...models.schemes import OUTSIDE, Span
 from ...tagging.batching import chunk_stream
 from ...tagging.tagger import Tagger
 from .. import run_folder
-from ..evaluation import listed
+from ..evaluation import listed, types_in
 from ..model_card import Source
 from ..recipes import RECIPES, TEACHER_RECIPE, Recipe
 from ..scores import Scores, score_spans
-from ..starting import find_start, origin_of
-from ..train import check_types, hold_out, train, types_in
+from ..start import resolve_start
+from ..train import read_splits, train_from
 from .fine_tuning import fine_tune
 from .teacher import Teacher
 
@@ -82,7 +82,7 @@ def type_names(teacher: Teacher, types: Sequence[str], label_map: Mapping[str, s
 
 @quiet_transformers()
 def distill(
-    examples: Sequence[Example],
+    corpus: Sequence[Example],
     dev: Sequence[Example] | None,
     texts: Sequence[str],
     teacher: str,
@@ -104,17 +104,12 @@ def distill(
     The student first learns from `texts` as the teacher labels them, mixed with `examples`, and then from `examples`
     alone. `cache`, by default beside `output`, keeps the fine-tuned teacher, its labels and the first stage.
     """
-    run_folder.check_output(output, overwrite)
-    starting = start, recipe, training.get("lexicon"), training.get("char_vectors")
-    find_start(*starting)
+    origin = resolve_start(start, recipe, **training)
     cache = cache or output.resolve().with_name(f"{output.resolve().name}-cache")
     cache.mkdir(parents=True, exist_ok=True)
-    labelled = {example.text for example in examples}
-    if dev is None:
-        examples, dev = hold_out(examples)
-    labelled.update(example.text for example in [*examples, *dev])
+    examples, dev = read_splits(corpus, dev)
+    labelled = {example.text for example in [*corpus, *examples, *dev]}
     types = types_in(examples)
-    check_types(types, dev)
     usable = [text for text in dict.fromkeys(texts) if text.strip() and text not in labelled]
     logger.info(f"Using {len(usable):,} of {len(texts):,} texts; the rest are blank, repeats or in the labelled data.")
     if not usable:
@@ -141,26 +136,16 @@ def distill(
     spans = renamed(label_texts(model, teacher_identity(name), usable, cache))
     silver = [Example(text, tuple(found), (), unknown) for text, found in zip(usable, spans, strict=True)]
 
-    options: dict[str, Any] = {"seed": seed, "device": device}
     run = [silver, examples, dev, recipe, start and teacher_identity(start), seed, training]
     first_stage = cache / f"student-{run_folder.fingerprint(run)[:24]}"
     if not (first_stage / CONFIG_FILE).exists():
-        train([*silver, *examples], dev, first_stage, recipe=recipe, start=start, overwrite=True, **options, **training)
+        train_from(origin, [*silver, *examples], dev, first_stage, recipe, seed, device, overwrite=True)
     credit = Source(
         teacher, f"teacher: labelled {len(silver):,} texts for a first stage of {recipe.epochs} epochs", "see its card"
     )
     last = replace(RECIPES["finish"], bfloat16=recipe.bfloat16)
-    train(
-        examples,
-        dev,
-        output,
-        recipe=last,
-        start=first_stage,
-        overwrite=overwrite,
-        sources=[*sources, credit],
-        origin=origin_of(*starting),
-        **options,
-    )
+    halfway = replace(resolve_start(first_stage, last), source=origin.source)
+    train_from(halfway, examples, dev, output, last, seed, device, overwrite, [*sources, credit])
 
     student = Tagger.from_pretrained(output, device=device)
     results["student"] = measure(lambda batch: list(map(list, student.spans(batch))), dev)

@@ -9,11 +9,10 @@ from transformers import (
     set_seed,
 )
 
+from ...checkpoints import WORK_FOLDER
 from ...corpora.example import Example
 from ...models.schemes import bio_labels
-from .. import run_folder
-from ..encoding import UNKNOWN_LABEL, encode_labels
-from ..pieces import cut_example
+from ..encoding import UNKNOWN_LABEL, cut_example, encode_labels
 from ..recipes import Recipe
 from ..trainer import RecipeTrainer, training_arguments
 from .teacher import load_tokenizer
@@ -50,13 +49,8 @@ def fine_tune(
         if set(by_token) != {UNKNOWN_LABEL}:
             dataset.append({"input_ids": input_ids, "labels": by_token})
 
-    run_folder.claim(output, run=output.name, overwrite=True)
-    arguments = training_arguments(recipe, output / run_folder.WORK_FOLDER, seed, device, chooses_epoch=False)
-    trainer = RecipeTrainer(model, arguments, recipe, dataset, DataCollatorForTokenClassification(tokenizer))
-    trainer.train(run_folder.last_checkpoint(output))
-
-    def save(staged: Path) -> None:
-        model.save_pretrained(staged)
-        tokenizer.save_pretrained(staged)
-
-    run_folder.finish(output, save)
+    arguments = training_arguments(recipe, output / WORK_FOLDER, seed, device, chooses_epoch=False)
+    lengths, collator = [len(item["labels"]) for item in dataset], DataCollatorForTokenClassification(tokenizer)
+    RecipeTrainer(model, arguments, recipe, dataset, lengths, collator).train_or_resume(output.name, overwrite=True)
+    tokenizer.save_pretrained(output)
+    model.save_pretrained(output)

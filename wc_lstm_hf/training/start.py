@@ -1,0 +1,160 @@
+"""What a training run starts from: a checkpoint, the bundled encoder, or vectors alone."""
+
+import logging
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from safetensors.numpy import load_file
+
+from ..checkpoints import load_vocabulary, locate, read_config
+from ..corpora.example import Example
+from ..corpora.vectors import Vectors
+from ..models.checkpoint_format import FIRST_ROW, UNKNOWN_ROW
+from ..models.configuration_wc_lstm import WCLSTMConfig
+from ..models.modeling_wc_lstm import WCLSTMForTokenClassification
+from ..models.schemes import bio_labels
+from ..models.tokenization_wc_lstm import WCLSTMTokenizer
+from ..pretrained import pretrained_path
+from ..tagging.tagger import Tagger
+from .building import CharVectors, Words, as_vectors, build_model, check_settings
+from .model_card import Source
+from .recipes import Recipe
+
+logger = logging.getLogger(__name__)
+
+CHARACTER_VECTORS_FILE = "character_vectors.safetensors"  # as they were before the encoder's pretraining
+PAPER_VECTOR_SIZE = 50
+SHAPE_FIELDS = (
+    *("strategy", "both_word_ends", "quantized_words"),
+    *("char_embedding_size", "word_embedding_size", "projection_size", "hidden_size"),
+)
+INHERITED_FIELDS = ("both_word_ends", "hidden_size", "dropout", "word_dropout")
+VECTOR_TERMS = "CC0, MIT and Apache-2.0"
+BUNDLED_TERMS = {
+    "start": f"made from {VECTOR_TERMS} resources and CC BY-SA text",
+    "ner": "trained on research-only data",
+    "pp": "see its card",
+}
+LEAST_COUNT = 2  # a character that occurs once stays unknown, and teaches the model what to do with unknown ones
+MARKING_BATCH = 2000
+
+
+@dataclass(frozen=True)
+class Start:
+    folder: Path | None  # the checkpoint whose weights are taken. With none, the LSTMs are untrained
+    settings: Mapping[str, Any]  # fields of `WCLSTMConfig`
+    source: Source  # what a card says about it
+    types: Sequence[str] = ()  # those of the checkpoint's that the new model keeps
+    lexicon: Vectors | Sequence[str] = ()
+    char_vectors: Vectors | None = None
+
+    def build(
+        self, characters: Counter[str], types: Sequence[str]
+    ) -> tuple[WCLSTMForTokenClassification, WCLSTMTokenizer]:
+        """The model and the tokenizer for a corpus with these characters and types."""
+        types = list(dict.fromkeys([*self.types, *types]))
+        if self.folder:
+            labels = dict(enumerate(bio_labels(types)))
+            model = WCLSTMForTokenClassification.from_pretrained(self.folder, id2label=labels, **self.settings)
+            model, tokenizer = _with_new_characters(model, WCLSTMTokenizer.from_pretrained(self.folder), characters)
+        else:
+            words, letters = bundled_vectors()
+            words, letters = self.lexicon if isinstance(self.lexicon, Vectors) else words, self.char_vectors or letters
+            model, tokenizer = build_model(characters, types, lexicon=words, char_vectors=letters, **self.settings)
+        if self.lexicon and not isinstance(self.lexicon, Vectors):
+            tokenizer.add_words(self.lexicon)
+        return model, tokenizer
+
+    def marking(self, kept: Collection[str], examples: Iterable[Example]) -> Iterator[Example]:
+        """Add the entities of the `kept` types that the checkpoint finds outside the corpus's own spans.
+
+        Training would otherwise take each of them for an O, and unlearn the type.
+        """
+        tagger, examples = Tagger.from_pretrained(str(self.folder), engine="torch"), iter(examples)
+        while batch := list(islice(examples, MARKING_BATCH)):
+            for example, predicted in zip(batch, tagger.spans(example.text for example in batch), strict=True):
+                taken = {position for span in example.spans for position in range(span.start, span.end)}
+                found = [span for span in predicted if span.label in kept and taken.isdisjoint(range(*span[:2]))]
+                unlabelled = tuple(name for name in example.unlabelled_types if name not in kept)
+                yield replace(example, spans=tuple(sorted([*example.spans, *found])), unlabelled_types=unlabelled)
+
+
+def resolve_start(
+    name: str | Path | None,
+    recipe: Recipe,
+    *,
+    revision: str | None = None,
+    keep_types: bool = True,
+    lexicon: Words = None,
+    char_vectors: CharVectors = None,
+) -> Start:
+    """The checkpoint `name`, or else the bundled encoder, or, where that does not fit, vectors alone."""
+    check_settings(recipe.config)
+    if revision and name is None:
+        raise ValueError("--revision pins the checkpoint that --from names, and none is named.")
+    lexicon, char_vectors = as_vectors(lexicon, char_vectors)
+    folder = Path(pretrained_path("start")) if name is None else locate(name, revision=revision)
+    if (fields := read_config(folder))["model_type"] != WCLSTMConfig.model_type:
+        raise ValueError(f"{name} is not a WC-LSTM checkpoint.")
+    saved = WCLSTMConfig(**fields)
+
+    shape = {field: value for field, value in recipe.config.items() if field in SHAPE_FIELDS}
+    asked = {f"{field}={value}": value != getattr(saved, field) for field, value in shape.items()}
+    asked["a recipe that starts from vectors"] = recipe.from_vectors
+    asked["other vectors"] = isinstance(lexicon, Vectors) or char_vectors is not None
+    if not (misfits := " or ".join(wish for wish, misfits in asked.items() if misfits)):
+        types = (saved.head_types or ()) if keep_types else ()
+        return Start(folder, recipe.config, _source(name, folder), types, lexicon)
+    if name is not None:
+        raise ValueError(f"The weights in {name} do not go with {misfits}. Leave out one or the other.")
+    logger.info(f"Starting from vectors alone, as the bundled encoder does not go with {misfits}.")
+    settings = {field: getattr(saved, field) for field in INHERITED_FIELDS} | recipe.config
+    source = Source("wc_lstm_hf vectors, where no others are listed", "initial embeddings", VECTOR_TERMS)
+    return Start(None, settings, source, (), lexicon, char_vectors)
+
+
+def _source(name: str | Path | None, folder: Path) -> Source:
+    if folder.parent == Path(pretrained_path()).parent:
+        return Source(f"wc_lstm_hf {folder.name}", "starting checkpoint", BUNDLED_TERMS[folder.name])
+    return Source(folder.resolve() if Path(str(name)).exists() else str(name), "starting checkpoint", "see its card")
+
+
+def bundled_vectors() -> tuple[Vectors, Vectors]:
+    """The word and the character vectors behind the bundled start. Their first columns are their main components."""
+    folder = Path(pretrained_path("start"))
+    vocabulary = load_vocabulary(folder)
+    pairs = vocabulary.lexicon.pairs()
+    words = load_file(folder / "model.safetensors")["words.embeddings.weight"][FIRST_ROW:, :PAPER_VECTOR_SIZE]
+    characters = load_file(folder / CHARACTER_VECTORS_FILE)["vectors"][FIRST_ROW:]
+    return (
+        Vectors(list(pairs), np.array(list(pairs.values())) - FIRST_ROW, words.astype(np.float32)),
+        Vectors(list(vocabulary.characters), np.arange(len(characters)), characters.astype(np.float32)),
+    )
+
+
+def _with_new_characters(
+    model: WCLSTMForTokenClassification, tokenizer: WCLSTMTokenizer, characters: Counter[str]
+) -> tuple[WCLSTMForTokenClassification, WCLSTMTokenizer]:
+    """Add rows for the characters that the checkpoint lacks, such as those of chemistry.
+
+    Each new vector lies near the unknown character's, and far enough from the others to be told apart frozen.
+    """
+    old, counts = tokenizer.vocabulary, Counter[str]()
+    for character, count in characters.items():
+        counts[old.folding(character)] += count
+    new = old.with_characters(character for character, count in counts.items() if count >= LEAST_COUNT)
+    if not (added := len(new.characters) - len(old.characters)):
+        return model, tokenizer
+    logger.info(f"Adding {added:,} characters that the starting checkpoint lacks.")
+    tokenizer, table = WCLSTMTokenizer(new), model.wc_lstm.char_embeddings.weight.detach()
+    wider = WCLSTMForTokenClassification(WCLSTMConfig(**model.config.to_dict() | tokenizer.config_fields()))
+    rows = table[UNKNOWN_ROW] + torch.randn(added, table.shape[1]) * table.std() / 2
+    own = {name: wider.get_buffer(name) for name in ("wc_lstm.char_rows", "signature")}
+    wider.load_state_dict(model.state_dict() | own | {"wc_lstm.char_embeddings.weight": torch.cat([table, rows])})
+    return wider, tokenizer
