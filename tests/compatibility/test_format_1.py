@@ -75,3 +75,15 @@ def test_a_dataset_reads_whole(saved):
     dataset = load_corpus(saved / "dataset")
     assert len(dataset) == 16
     assert dataset[0] == {"text": "他在图书馆里学习。", "spans": [{"start": 1, "end": 6, "label": "PP"}]}
+
+
+def test_a_chunker_knows_its_tag_set(saved):
+    from click.testing import CliRunner
+
+    from wc_lstm_hf.cli import main
+
+    def pp_test(words):
+        return CliRunner().invoke(main, ["pp", "test", "-", "-m", str(saved / "chunker")], input=words)
+
+    assert pp_test("他 r\n从 prep\n北京 ns\n学习 v\n").stdout.split()[2::3] == list("OBEO")
+    assert "never saw, such as Nhaa, P19" in pp_test("他 Nhaa\n从 P19\n北京 Nca\n学习 VC2\n").stderr

@@ -245,7 +245,7 @@ def test_a_full_disk_stops_the_run_before_it_starts(splits, tmp_path, monkeypatc
         train(*splits, tmp_path)
 
 
-@pytest.mark.parametrize("limit", [10_000, 4_000_000], ids=["weights", "optimiser"])
+@pytest.mark.parametrize("limit", [1000, 500_000, 4_000_000], ids=["code", "weights", "optimiser"])
 def test_a_failed_write_stops_the_run_with_its_cause(limit, splits, tmp_path):
     config = {"strategy": "none", "hidden_size": 256}  # under 4 MB of weights, and twice that for AdamW
     before = resource.getrlimit(resource.RLIMIT_FSIZE)

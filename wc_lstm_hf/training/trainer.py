@@ -33,7 +33,8 @@ logger = logging.getLogger(__name__)
 
 MAX_GRADIENT_NORM = 5.0
 DIVERGED_LOSS = 25.0  # for each label. Guessing among 200 states costs 5
-FAILED_WRITE = re.compile(r"I/O error|IoError|write failed|unexpected pos|cannot be opened|iostream error")
+# How Python, safetensors and torch say that the disk is full. Only Python raises an OSError.
+FAILED_WRITE = re.compile(r"No space left|not enough space|quota exceeded|too large|write failed|unexpected pos")
 
 
 def training_arguments(
@@ -127,7 +128,7 @@ class RecipeTrainer(Trainer):
             logger.info(f"Resuming from {resumed}.")
         try:
             self.train(resumed)
-        except (RuntimeError, SafetensorError) as error:  # torch and safetensors raise no OSError
+        except (OSError, SafetensorError, RuntimeError) as error:
             if not FAILED_WRITE.search(str(error)):
                 raise
             raise OSError(
