@@ -24,6 +24,12 @@ CITIES = [("北京", "LOC", "force"), ("New York", "LOC", "force")]
         ("id,术语,类型\n1,北京,LOC\n2,New York,LOC\n", "d.csv", {}),
         ("北京\tLOC\n\ufeffNew York\tLOC\n", "d.txt", {}),
         ("1,北京\n2,New York\n", "d.csv", {"type": "LOC", "column": "2"}),
+        ("实体类型,实体名称\nLOC,北京\nLOC,New York\n", "d.csv", {}),
+        ("类别,城市\nLOC,北京\nLOC,New York\n", "d.csv", {}),
+        ("北\u200d京\u200b\tLOC\n\u202aNew York\xa0\tLOC\u200b\n", "d.tsv", {}),
+        ('{"LOC": ["北京\\u200b", "New York"]}', "d.json", {}),
+        ("北京 ns 30 nt 1\nNew York nsf 20\n", "d.txt", {"type": "LOC"}),
+        ('名称\n"北京"\nNew York\n', "d.csv", {"type": "LOC"}),
     ],
 )
 def test_layouts(save, content, name, options):
@@ -31,7 +37,16 @@ def test_layouts(save, content, name, options):
 
 
 @pytest.mark.parametrize(
-    "words", [["小米 14", "荣耀手机"], ["小米 14", "小米 15"], ["维生素 c", "维生素 d"], ["小米 14 pro", "iPhone 15"]]
+    "words",
+    [
+        ["小米 14", "魅族 20", "一加 12"],
+        ["红米 note 12", "魅族 16 s"],
+        ["👩\u200d💻"],
+        ["小米 14", "荣耀手机"],
+        ["小米 14", "小米 15"],
+        ["维生素 c", "维生素 d"],
+        ["小米 14 pro", "iPhone 15"],
+    ],
 )
 def test_a_plain_list_keeps_its_model_numbers(save, words):
     assert [entry[0] for entry in read_dictionary(save("\n".join(words)), type="PRODUCT")] == words
@@ -40,6 +55,10 @@ def test_a_plain_list_keeps_its_model_numbers(save, words):
 def test_entries_that_look_like_headings_or_quoting(save):
     entries = read_dictionary(save('连衣裙\tCATEGORY\n"十四五"规划\tPOLICY\n'))
     assert [entry[:2] for entry in entries] == [("连衣裙", "CATEGORY"), ('"十四五"规划', "POLICY")]
+
+
+def test_a_heading_says_that_lines_are_whole_words(save):
+    assert [entry[0] for entry in read_dictionary(save("word\n小米 PRO\n"), type="PRODUCT")] == ["小米 PRO"]
 
 
 def test_modes(save):
@@ -63,6 +82,12 @@ def test_modes(save):
         ("code,city\n1,北京\n", {"type": "LOC", "column": "town"}, "code, city"),
         ("id,city,type\n1,北京,LOC\n", {}, "which column"),
         ("朝阳区,北京\n黄浦区,上海\n", {"type": "LOC"}, "column"),
+        ("LOC,北京\nORG,北京大学\n", {}, "first column may hold the types"),
+        ("种类,叫法\nLOC,北京\nORG,北京大学\n", {}, "first column may hold the types"),
+        ("叫法,种类\n北京,LOC\n", {}, r"file\.txt:1.*heading"),
+        ("北京 LOC\n上海 LOC\n", {}, "type after a space"),
+        ("北京 LOC\n上海 LOC\n", {"type": "LOC"}, "type after a space"),
+        ("北京 地名\n上海 地名\n", {"type": "LOC"}, "type after a space"),
     ],
 )
 def test_errors(save, content, options, message):

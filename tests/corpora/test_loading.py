@@ -1,7 +1,10 @@
+import os
+
 import pytest
 
 from wc_lstm_hf.corpora.example import Example
 from wc_lstm_hf.corpora.loading import load_corpus, read_corpus
+from wc_lstm_hf.corpora.text_files import numbered_lines
 from wc_lstm_hf.models.schemes import Span
 
 
@@ -18,3 +21,15 @@ def test_a_path_a_dataset_and_examples_are_all_corpora(save):
 def test_a_dropped_type_is_not_unlabelled(save, new_name):
     [example] = read_corpus(save("李 B-PER\n"), label_map={"PER": new_name}, unlabelled_types=["PER", "ORG"])
     assert example.unlabelled_types == ("ORG",)
+
+
+def test_piped_lines_are_yielded_as_they_arrive(monkeypatch):
+    reading, writing = os.pipe()
+    os.set_blocking(reading, False)  # so that reading ahead fails instead of hanging
+    with open(reading) as stdin, open(writing, "wb", buffering=0) as pipe:
+        monkeypatch.setattr("sys.stdin", stdin)
+        lines = numbered_lines("-")
+        for number, line in enumerate(["\n", "a\r\n", "李雷\n"], 1):
+            pipe.write(line.encode())
+            assert next(lines) == (number, line.rstrip())
+        lines.close()

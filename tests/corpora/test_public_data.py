@@ -31,6 +31,20 @@ def test_corpora(shared_data, name, texts, characters, spans):
     assert sum(len(example.spans) for example in examples) == spans
 
 
+@pytest.mark.parametrize(
+    ("name", "texts", "types"),
+    [
+        ("cmner/dev.txt.gz", 1000, 4),
+        ("nested/cnerta.valid.json.gz", 4440, 3),
+        ("nested/CMeEE-V2_dev.json.gz", 5000, 9),
+    ],
+)
+def test_other_layouts(shared_data, name, texts, types):
+    examples = read_corpus(shared_data / name, skip_bad_spans="CMeEE" in name)  # a few of its spans cross
+    assert len(examples) == texts
+    assert len({span.label for example in examples for span in example.spans}) == types
+
+
 def test_both_weibo_test_files_agree(shared_data):
     weibo = shared_data / "weibo"
     assert read_corpus(weibo / "weiboNER_2nd_conll.test") == read_corpus(weibo / "test.char.bmes")

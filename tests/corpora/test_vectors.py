@@ -24,6 +24,7 @@ def binary(end):
         "\ufeff3 3\r\n" + TEXT.replace("\n", "\r\n\r\n"),
         TEXT.replace(" ", "\t"),
         TEXT.replace(" ", "  "),
+        TEXT.replace("0.5", "+.5").replace("1e-3", "1E-03"),
         TEXT + "北京 9 9 9.5\n",
         binary(b"\n"),
         binary(b""),
@@ -42,6 +43,14 @@ def test_formats(save, content, name):
 def test_broken_vectors_are_not_taken_for_a_word_list(save, content):
     with pytest.raises(ValueError, match="expected a word and"):
         read_lexicon(save(content))
+
+
+@pytest.mark.parametrize("content", [b"3 3\n" + TEXT.encode(), binary(b"\n")])
+def test_a_word_cut_inside_a_character_is_skipped(save, caplog, content):
+    words, rows, table = read_lexicon(save(content.replace("北京".encode(), "北京".encode()[:-1])))
+    assert words == WORDS[1:]
+    np.testing.assert_array_equal(table[rows], TABLE[1:])
+    assert "skipped 1 words" in caplog.text
 
 
 def test_words_with_spaces(save):

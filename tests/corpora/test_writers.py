@@ -1,6 +1,8 @@
 import gzip
+from pathlib import Path
 
 import pytest
+from click import UsageError
 from click.testing import CliRunner
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -61,5 +63,47 @@ def test_convert(save, tmp_path):
     assert "--overwrite" in str(run(target).exception)
     assert run(target, "--overwrite").exit_code == 0
     assert "TARGET is SOURCE" in run(tmp_path / "file.txt", "--overwrite").stderr
-    assert "other files" in str(run(tmp_path, "--format", "dataset", "--overwrite").exception)
+    assert "other files" in str(run(save("mine", "other/a").parent, "--format", "dataset", "--overwrite").exception)
     assert "OLD=NEW" in run("--label-map", "NR").stderr
+
+
+@pytest.mark.parametrize("name", ["out.jsonl", "out.json.gz", "out.csv", "out.conllu", "out.xz"])
+@pytest.mark.parametrize("format", ["conll", "jsonl", "dataset"])
+def test_any_name_reads_back(tmp_path, name, format):
+    corpus = [Example("{李雷", (Span(1, 3, "PER"),))]
+    write_corpus(corpus, tmp_path / name, format)
+    assert read_corpus(tmp_path / name) == corpus
+
+
+def test_a_name_of_another_format_is_refused(tmp_path):
+    with pytest.raises(ValueError, match="would not read back"):
+        write_corpus([Example("李")], tmp_path / "out.parquet", "jsonl")
+
+
+@pytest.mark.parametrize(
+    ("source", "target"),
+    [("brat", "brat/a.txt"), ("brat/a.ann", "brat/a.txt"), ("brat", "soft"), ("brat", "hard"), ("-", "brat/a.txt")],
+)
+def test_convert_never_overwrites_its_input(save, tmp_path, monkeypatch, source, target):
+    text = save("李雷", "brat/a.txt")
+    save("T1\tPER 0 2\t李雷", "brat/a.ann")
+    monkeypatch.chdir(tmp_path)
+    Path("soft").symlink_to(text)
+    Path("hard").hardlink_to(text)
+    with text.open() as stream, pytest.raises(UsageError, match="TARGET is SOURCE"):
+        monkeypatch.setattr("sys.stdin", stream)
+        convert.main([source, target, "--format", "conll", "--overwrite"], standalone_mode=False)
+    assert text.read_bytes() == "李雷".encode()
+
+
+@pytest.mark.parametrize("format", ["jsonl", "dataset"])
+def test_a_failed_replacement_leaves_the_old_corpus(tmp_path, monkeypatch, format):
+    def fail(*_):
+        assert format == "dataset" or (tmp_path / "out").exists()
+        raise OSError("no room")
+
+    write_corpus([Example("旧")], tmp_path / "out", format)
+    monkeypatch.setattr(Path, "replace", fail)
+    with pytest.raises(OSError, match="no room"):
+        write_corpus([Example("新")], tmp_path / "out", format, overwrite=True)
+    assert read_corpus(tmp_path / "out") == [Example("旧")]

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..corpora.formats.tagged_tokens import TaggedTokens, report_illegal_sequences
 from ..corpora.problems import Problems
-from ..corpora.tagged_tokens import Sentence, report_illegal_sequences
 from ..corpora.text_files import FilePath, file_name, numbered_lines
 from ..models.crf_kernels import n_best, posteriors, viterbi
 from ..models.pp_columns import PHRASE, Columns, build_columns
@@ -85,7 +85,7 @@ def read_tables(path: FilePath, min_width: int = 1, encoding: str = "utf-8") -> 
                 )
             typed.append(f"{match[1].upper()}-{match[2] or PHRASE}" if match[1] else OUTSIDE)
         tables.append(Table(columns, tags_to_spans(typed), tags))
-        sentences.append(Sentence(file_name(path), range(first_line, first_line + len(tags)), [], typed))
+        sentences.append(TaggedTokens(file_name(path), range(first_line, first_line + len(tags)), [], typed))
     if not tables:
         raise ValueError(f"{file_name(path)}: no sentences")
     problems = Problems()

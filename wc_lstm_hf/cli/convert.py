@@ -1,14 +1,18 @@
 """`wc-lstm convert`."""
 
 import logging
+import os
 import sys
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import click
 
+from ..corpora.formats.brat import text_file
 from ..corpora.loading import read_corpus
+from ..corpora.text_files import plain_suffix
 from ..corpora.writers import WRITABLE_SCHEMES, check_target, corpus_lines, write_corpus
 from .corpus_options import corpus_options
 
@@ -42,7 +46,7 @@ def convert(
     TARGET is a file such as out.jsonl, out.conll or out.bmes.gz, or a folder name without a suffix for a dataset.
     Without it, JSON lines go to standard output.
     """
-    suffix = "jsonl" if target == "-" else Path(target.lower().removesuffix(".gz")).suffix[1:]
+    suffix = "jsonl" if target == "-" else plain_suffix(target)[1:]
     if scheme and not format_ and (target == "-" or FORMAT_OF_SUFFIX.get(suffix) != "jsonl"):
         format_ = "conll"
     format_ = format_ or FORMAT_OF_SUFFIX.get(suffix)
@@ -54,8 +58,8 @@ def convert(
         raise click.UsageError("A dataset needs a folder as TARGET.")
     scheme = scheme or (suffix if suffix in WRITABLE_SCHEMES else "bio")
     if target != "-":
-        if Path(target).exists() and Path(source).exists() and Path(target).samefile(source):
-            raise click.UsageError("TARGET is SOURCE. Converting keeps only texts and spans, so name a new file.")
+        if _files(Path(target)) & _input_files(source):
+            raise click.UsageError("TARGET is SOURCE, or shares a file with it. Name a new file.")
         check_target(Path(target), overwrite)
 
     examples = read_corpus(source, **reading)
@@ -67,3 +71,19 @@ def convert(
     types = Counter(span.label for example in examples for span in example.spans)
     by_type = "".join(f"\n  {label}: {count:,}" for label, count in types.most_common())
     logger.info(f"Texts: {len(examples):,}. Spans: {types.total():,}{by_type}")
+
+
+def _files(path: Path) -> set[tuple[int, int]]:
+    """The device and inode of the path and of all that it holds, which no link or spelling disguises."""
+    found = [each.stat() for each in (path, *path.rglob("*")) if each.exists()]
+    return {(status.st_dev, status.st_ino) for status in found}
+
+
+def _input_files(source: str) -> set[tuple[int, int]]:
+    if source != "-":
+        path = Path(source)
+        return _files(path) | (_files(text_file(path)) if path.suffix.lower() == ".ann" else set())
+    with suppress(OSError):  # standard input need not be a file of the system
+        status = os.fstat(sys.stdin.fileno())
+        return {(status.st_dev, status.st_ino)}
+    return set()

@@ -7,6 +7,8 @@ from typing import Any
 
 import click
 
+from ..corpora.offsets import ENDS, UNITS
+
 
 def split_names(_context: click.Context, _option: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(name.strip() for value in values for name in re.split("[,，]", value) if name.strip())
@@ -38,7 +40,7 @@ OPTIONS: dict[str, dict[str, Any]] = {
         "default": "outermost",
         "help": "Which of two nested spans to keep.",
     },
-    "skip_bad_spans": {"is_flag": True, "help": "Leave out spans that miss their text or cross each other."},
+    "skip_bad_spans": {"is_flag": True, "help": "Leave unlabelled the spans that miss their text or clash."},
     "unlabelled_types": {
         "multiple": True,
         "callback": split_names,
@@ -47,8 +49,12 @@ OPTIONS: dict[str, dict[str, Any]] = {
     },
     "tag_column": {"type": click.IntRange(min=2), "help": "The column with the tags, if a file has several."},
     "offsets": {
-        "type": click.Choice(["utf-16", "code-points"]),
+        "type": click.Choice(UNITS),
         "help": "What offsets count where a file does not quote its spans, as doccano's does not.",
+    },
+    "ends": {
+        "type": click.Choice(ENDS),
+        "help": "Whether such a file's ends lie after a span or on its last character.  [default: exclusive]",
     },
 }
 

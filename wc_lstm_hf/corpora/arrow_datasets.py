@@ -5,11 +5,13 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from datasets import ClassLabel, Dataset, Features, List, Value
+from datasets import ClassLabel, Dataset, DatasetInfo, Features, List, Value
 from pyarrow import parquet
 
-from .drafts import UNLABELLED
-from .example import Example
+from .example import UNLABELLED, Example
+
+# Marks the datasets made here, whose offsets need no second examination.
+DESCRIPTION = "Texts and spans. Offsets count code points, and ends are exclusive."
 
 
 def open_dataset(path: Path) -> Dataset:
@@ -31,7 +33,7 @@ def dataset_records(dataset: Any) -> Iterator[tuple[int, dict[str, Any]]]:
     """Each row's number, from 1, and the row with names in place of class ids."""
     if not isinstance(dataset, Dataset):
         hint = f". Choose one of its splits: {', '.join(map(str, dataset))}" if isinstance(dataset, dict) else ""
-        raise ValueError(f"expected a path or a datasets.Dataset, but got a {type(dataset).__name__}{hint}")
+        raise ValueError(f"expected a path, a Dataset or a list of Examples, but got a {type(dataset).__name__}{hint}")
     for number, row in enumerate(dataset.with_format(None), 1):
         yield number, _with_names(row, dataset.features)
 
@@ -57,4 +59,4 @@ def to_dataset(examples: Sequence[Example]) -> Dataset:
         features |= {"unlabelled": List(region), "unlabelled_types": List(Value("string"))}
         columns["unlabelled"] = [[{"start": start, "end": end} for start, end in each.unlabelled] for each in examples]
         columns["unlabelled_types"] = [list(example.unlabelled_types) for example in examples]
-    return Dataset.from_dict(columns, features=Features(features))
+    return Dataset.from_dict(columns, info=DatasetInfo(DESCRIPTION, features=Features(features)))

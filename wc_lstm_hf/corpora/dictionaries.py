@@ -1,6 +1,5 @@
-"""Typed dictionaries: TSV, CSV, JSON, and word lists or gazetteers that are given a type."""
+"""Lists of words, with or without types: TSV, CSV, JSON, and the lists of THUOCL, jieba and HanLP."""
 
-import csv
 import json
 import logging
 import re
@@ -9,38 +8,36 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from .text_files import FilePath, open_text
-from .word_lists import entry_lines, listed_words
+from .problems import other_spellings
+from .text_files import FilePath, file_name, open_text, plain_suffix, split_cells
 
 logger = logging.getLogger(__name__)
 
 MODES = ("force", "hint", "block")
-HEADINGS = {
-    "word": {
-        "word",
-        "words",
-        "term",
-        "name",
-        "entity",
-        "text",
-        "keyword",
-        "术语",
-        "词",
-        "词语",
-        "词条",
-        "名称",
-        "实体",
-    },
-    "type": {"type", "label", "tag", "category", "entity_type", "entity_group", "类型", "类别", "标签"},
-    "mode": {"mode", "模式"},
-}
+ENTITY = "(entity[ _]?|实体)?"
+WORD_HEADING = re.compile(rf"{ENTITY}(words?|terms?|names?|text|名称?)|entity|keywords?|术语|词[语条汇]?|实体")
+TYPE_HEADING = re.compile(rf"{ENTITY}(type|label|tag|category|group|类型|类别|标签)")
+MODE_HEADING = re.compile("mode|模式")
 COUNT = re.compile(r"[-+]?\d[\d.,]*([eE][-+]?\d+)?")
-TYPE_OR_MODE = re.compile(r"[A-Z][A-Z._-]+|force|hint|block")
+# What text copied from the web brings along. A joiner means something only inside an emoji or a script such as Persian.
+INVISIBLE = re.compile(r"[\xad\u200b-\u200f\u202a-\u202e\u2060\ufeff](?<![^\x00-\x7f一-鿿][\u200c\u200d])")
+CREDIT_OR_DATE = re.compile(r"@|https?://|©|\d{4}[-./年]\d\d?[-./月]\d")
+MAX_TITLE_LINES, SAMPLE_LINES = 5, 1000
+
+# jieba has "word count noun", where either field may be missing, and HanLP "word noun count noun count".
+NOUN = r"n(?:[rstzi][a-z\d]{0,2})?"
+PART_OF_SPEECH = rf"(?:{NOUN}|[a-z]g?|[arv][dinqrz]|df|mq|u[djlvz]|eng)"
+BOTH_FIELDS = re.compile(rf"[^\x00-\x7f] +(\d+ +(?:{NOUN}|vn?)|{NOUN} +\d+)\b")
+FIELDS = re.compile(rf"(?: {PART_OF_SPEECH} \d+)+$|(?: \d+(?:\.\d+)?)?(?: {PART_OF_SPEECH})?$")
+
 GIVE_A_TYPE = "A word list needs --dictionary-type (in Python, type=)"
 CHOOSE_A_COLUMN = "Choose the words with --dictionary-column (in Python, column=)"
+NAME_THE_COLUMNS = "Name the columns 'word' and 'type' in the first row"
 
 Entry = tuple[str, str, str]  # word, type, mode
-Row = tuple[int, str, str, str]  # line, word, type, mode; the last two may be blank
+Row = tuple[int, str, str, str]  # line, word, type, mode; the last two may be blank or padded
+Lines = list[tuple[int, str]]
+Table = list[tuple[int, list[str]]]
 
 
 def read_dictionary(
@@ -56,38 +53,44 @@ def read_dictionary(
     `column`, a heading or a number from 1, takes only the words of one column of a table.
     """
     if mode not in MODES:
-        raise ValueError(f"the mode must be force, hint or block, not {mode!r}")
-    suffix = Path(str(path).lower().removesuffix(".gz")).suffix
-    if suffix == ".jsonl":
+        raise ValueError(f"the mode must be one of {', '.join(MODES)}, not {mode!r}")
+    if plain_suffix(path) in (".jsonl", ".xlsx", ".xls"):
         raise ValueError(f'{path}: a dictionary is TSV, CSV or one JSON object such as {{"word": "TYPE"}}')
-    is_json = suffix == ".json"
-    untyped = bool(type) or mode == "block"
-    rows = _json_rows(path, encoding) if is_json else _table_rows(path, encoding, column, untyped)
-    unit = " entry " if is_json else ":"
-    entries: dict[str, Entry] = {}
-    lines: dict[str, int] = {}
-    checked: dict[tuple[str, str], tuple[str, str]] = {}
-    for line, word, own_type, own_mode in rows:
+    is_json, untyped = plain_suffix(path) == ".json", bool(type) or mode == "block"
+    lines = [] if is_json else _entry_lines(path, encoding)
+
+    def rows() -> Iterator[Row]:
+        return _json_rows(path, encoding) if is_json else _table_rows(lines, path, column, untyped)
+
+    place = f"{path} entry " if is_json else f"{path}:"
+    entries: dict[str, tuple[str, str]] = {}
+    meanings: dict[tuple[str, str], tuple[str, str]] = {}
+    for line, word, own_type, own_mode in rows():
         try:
             if not word:
                 raise ValueError("the word is missing")
-            if (meaning := checked.get((own_type, own_mode))) is None:
-                meaning = checked[own_type, own_mode] = _meaning(own_type, own_mode, type or "", mode)
+            if (meaning := meanings.get((own_type, own_mode))) is None:
+                meaning = meanings[own_type, own_mode] = _meaning(own_type.strip(), own_mode.strip(), type or "", mode)
         except ValueError as error:
-            raise ValueError(f"{path}{unit}{line}: {word[:80]!r}: {error}") from None
-        if (first := entries.setdefault(word, (word, *meaning)))[1:] != meaning:
-            raise ValueError(
-                f"{path}{unit}{line}: {word!r} is {_describe(*meaning)} here, "
-                f"but {_describe(*first[1:])} at {path}{unit}{lines[word]}. Keep one"
-            )
-        lines.setdefault(word, line)
+            raise ValueError(f"{place}{line}: {word[:80]!r}: {error}") from None
+        if (first := entries.setdefault(word, meaning)) != meaning:
+            first_line = next(row[0] for row in rows() if row[1] == word)
+            here, there = (f"{name} ({how})".strip() for name, how in (meaning, first))
+            raise ValueError(f"{place}{line}: {word!r} is {here} here, but {there} at {place}{first_line}. Keep one")
     if not entries:
         logger.warning(f"{path} holds no entries")
-    spellings: dict[str, str] = {}
-    for name in sorted({name for name, _ in checked.values()}):
-        if (other := spellings.setdefault(name.casefold(), name)) != name:
-            logger.warning(f"{path} has both {other} and {name}, which are different types")
-    return list(entries.values())
+    for one, other in other_spellings({name for name, _ in meanings.values()}):
+        logger.warning(f"{path} has both {one} and {other}, which are different types")
+    return [(word, name, how) for word, (name, how) in entries.items()]
+
+
+def read_word_list(path: FilePath, encoding: str = "utf-8") -> list[str]:
+    """The distinct words, in the file's order."""
+    if not (lines := _entry_lines(path, encoding)):
+        raise ValueError(f"{file_name(path)} holds no words")
+    if all(re.search("[,;]", line) and "\t" not in line for _, line in lines):
+        raise ValueError(f"{file_name(path)} looks like a CSV file. A word list has one word on each line")
+    return list(dict.fromkeys(_listed_words(lines, path)))
 
 
 def write_dictionary(path: FilePath, entries: Iterable[Entry]) -> None:
@@ -104,15 +107,11 @@ def write_dictionary(path: FilePath, entries: Iterable[Entry]) -> None:
     Path(path).write_text("".join(lines), encoding="utf-8", newline="\n")
 
 
-def _describe(type_: str, mode: str) -> str:
-    return f"{type_} ({mode})".strip()
-
-
 def _meaning(type_: str, mode: str, default_type: str, default_mode: str) -> tuple[str, str]:
     if not mode and type_.lower() in MODES:  # "word, block"
         type_, mode = "", type_
     if mode and mode.lower() not in MODES:
-        raise ValueError(f"{mode!r} is no mode (force, hint, block). A header row lets a file have other columns")
+        raise ValueError(f"{mode!r} is no mode ({', '.join(MODES)}). A header row lets a file have other columns")
     mode = mode.lower() or default_mode
     if not (type_ or default_type or mode == "block"):
         raise ValueError(f"no type after a tab or comma. {GIVE_A_TYPE}, and a title starts with '# '")
@@ -130,7 +129,7 @@ def _json_rows(path: FilePath, encoding: str) -> Iterator[Row]:
         for word, type_ in typed_words([item]):
             if not (isinstance(word, str) and isinstance(type_, str)):
                 raise ValueError(f'{path} entry {number}: expected {{"word": "TYPE"}} or {{"TYPE": ["word"]}}')
-            yield number, word.strip(), type_.strip(), ""
+            yield number, INVISIBLE.sub("", word).strip(), type_, ""
 
 
 def typed_words(items: Iterable[tuple[Any, Any]]) -> Iterator[tuple[Any, Any]]:
@@ -142,93 +141,107 @@ def typed_words(items: Iterable[tuple[Any, Any]]) -> Iterator[tuple[Any, Any]]:
             yield key, value
 
 
-def _table_rows(path: FilePath, encoding: str, column: str | int | None, untyped: bool) -> Iterator[Row]:
-    lines = entry_lines(path, encoding)
-    separator = _separator(path, [line for _, line in lines[:1000]], is_table=column is not None or not untyped)
-    if separator is None and column is None:
-        words = listed_words([line for _, line in lines], str(path))
-        skip = int(bool(words) and words[0].lower() in ("word", "words", "term", "name"))
-        yield from islice(((line[0], word, "", "") for line, word in zip(lines, words, strict=True)), skip, None)
+def _entry_lines(path: FilePath, encoding: str) -> Lines:
+    """The numbered lines, without invisible characters, empty rows, "# " comments and a title block."""
+    with open_text(path, encoding) as stream:
+        lines = INVISIBLE.sub("", stream.read()).rstrip("\n").split("\n")
+    top = next((index for index, line in enumerate(lines[: MAX_TITLE_LINES + 1]) if not line.strip()), 0)
+    title = " / ".join(lines[:top])
+    # A blank line alone may just separate two groups of words.
+    if top < len(lines) - top - 1 and CREDIT_OR_DATE.search(title) and "\t" not in title:
+        logger.warning(f"{file_name(path)}: skipped the title above line {top + 1}: {title}")
+        lines[:top] = [""] * top
+    return [each for each in enumerate(lines, 1) if each[1].strip(" \t\xa0\u3000") and each[1][:2] != "# "]
+
+
+def _listed_words(lines: Lines, path: FilePath) -> list[str]:
+    """The word on each line. "小米 14" is one word, unless some line has a count and a part of speech."""
+    words = [line.strip().partition("\t")[0].strip() for _, line in lines]
+    spaced = [word for word in words if " " in word]
+    if example := next(filter(BOTH_FIELDS.search, spaced), None):
+        logger.info(f"{file_name(path)}: counts and parts of speech, as in {example!r}, are no part of the words")
+        return [FIELDS.sub("", " ".join(word.split()), count=1) if " " in word else word for word in words]
+    if 2 * len(spaced) > len(words) and all(COUNT.fullmatch(word.split()[-1]) for word in spaced):
+        logger.warning(f"{file_name(path)}: lines such as {spaced[0]!r} are whole words. Put a tab before a count")
+    return words
+
+
+def _table_rows(lines: Lines, path: FilePath, column: str | int | None, untyped: bool) -> Iterator[Row]:
+    sample = [line.strip() for _, line in lines[:SAMPLE_LINES]]
+    # A plain list may have a comma in a few names, but no name has a tab.
+    needed = 0.9 * len(sample) if untyped and column is None and plain_suffix(path) != ".csv" else 0
+    counts = {each: sum(each in line for line in sample) * (2 if each == "\t" else 1) for each in "\t,;，"}
+    separator = max(counts, key=lambda each: counts[each])
+    if counts[separator] <= needed:
+        separator = "\t"
+    if not counts[separator] and column is None:
+        yield from _list_rows(lines, path, untyped)
         return
-
-    def rows() -> Iterator[tuple[int, list[str]]]:
-        for number, line in lines:
-            try:
-                cells = [cell.strip() for cell in _cells(line, separator or "\t")]
-            except csv.Error as error:
-                raise ValueError(f"{path}:{number}: {error}") from error
-            if any(cells):
-                yield number, cells
-
-    top = list(islice(rows(), 50))
-    start, header = _header(path, top, column, untyped)
-    word_at, type_at, mode_at = _columns(path, header, [cells for _, cells in top[start:]], column, untyped)
-    named_type_at = type_at if header and header[type_at : type_at + 1] == ["type"] else None
+    top = [(number, [cell.strip() for cell in split_cells(line, separator)]) for number, line in lines[:SAMPLE_LINES]]
+    top = [(number, cells) for number, cells in top if any(cells)]
+    header_line, header = _header(top, path, column, untyped)
+    body = [(number, cells) for number, cells in top if number > header_line]
+    word_at, type_at, mode_at = _columns(header, body, path, column, untyped)
     padding = [""] * (max(word_at, type_at, mode_at) + 2)  # so that column -1, "there is none", is blank
-    for number, cells in islice(rows(), start, None):
-        if header and any(cells[len(header) :]):
+    for number, line in islice(lines, sum(number <= header_line for number, _ in lines[:SAMPLE_LINES]), None):
+        cells = split_cells(line, separator)
+        if header and len(cells) > len(header) and "".join(cells[len(header) :]).strip():
             raise ValueError(f"{path}:{number}: more cells than headings. Quote a word that holds {separator!r}")
         cells += padding
-        if cells[type_at][-1:].isdigit() and COUNT.fullmatch(cells[type_at]) and type_at != named_type_at:
+        if not header and COUNT.fullmatch(cells[type_at].strip()):
             raise ValueError(f"{path}:{number}: {cells[type_at]} is a count, not a type. {GIVE_A_TYPE}")
-        yield number, cells[word_at], cells[type_at], cells[mode_at]
+        if (word := cells[word_at].strip()) or "".join(cells).strip():
+            yield number, word, cells[type_at], cells[mode_at]
 
 
-def _cells(line: str, separator: str) -> list[str]:
-    if '"' not in line or re.match(rf'"[^"]*"[^\s"{separator}]', line):  # the quotes of "十四五"规划 are the word's
-        return line.split(separator)
-    return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+def _list_rows(lines: Lines, path: FilePath, untyped: bool) -> Iterator[Row]:
+    """A word may hold a space, so no space separates columns. But a list that is written so would never match."""
+    words = [split_cells(word, "\t")[0] if '"' in word else word for word in _listed_words(lines, path)]
+    has_heading = untyped and bool(words and WORD_HEADING.fullmatch(words[0].lower()))
+    ends = [word.split()[-1] for word in words if len(word.split()) > 1]
+    is_repeated = 2 * len(set(ends)) <= len(ends) and not any(map(str.isascii, ends))
+    if has_heading:
+        logger.info(f"{path}:{lines[0][0]}: read {words[0]!r} as a heading")
+    elif len(ends) > 0.9 * len(words) and (is_repeated or all(map(_is_usual_type, ends))):
+        raise ValueError(
+            f"{path}: lines such as {words[0][:80]!r} seem to have a type after a space. Put a tab or a comma before "
+            "each type or, if the lines are whole words, put the heading 'word' above them"
+        )
+    return islice(((line[0], word, "", "") for line, word in zip(lines, words, strict=True)), has_heading, None)
 
 
-def _separator(path: FilePath, sample: list[str], is_table: bool) -> str | None:
-    """A plain list may have a comma in a few names, so there the separator must be on nearly every line."""
-    tabs = sum("\t" in line.strip() for line in sample)
-    counts = {separator: sum(separator in line for line in sample) for separator in ";,，"}
-    best = max(counts, key=lambda separator: counts[separator])
-    if tabs and 2 * tabs >= counts[best]:
-        return "\t"
-    if counts[best] > (0 if is_table else 0.9 * len(sample)):
-        return best
-    return "," if ".csv" in Path(path).name.lower() else None
+def _is_usual_type(name: str) -> bool:
+    return bool(re.fullmatch(r"[A-Z][A-Z._-]+", name)) or name.lower() in MODES
 
 
-def _header(
-    path: FilePath, top: list[tuple[int, list[str]]], column: str | int | None, untyped: bool
-) -> tuple[int, list[str]]:
-    """The index of the first row of entries, and the headings if there are any."""
-    for index, (number, cells) in enumerate(top[:5]):
-        names = [cell.lower() for cell in cells]
-        below = top[index + 1][1] if index + 1 < len(top) else []
-        names_column = isinstance(column, str) and not column.isdecimal() and column.lower() in names
-        is_entry = not cells[0].isascii() and cells[-1].isupper()  # of a type such as CATEGORY
-        if (
-            names_column
-            or (HEADINGS["type"].intersection(names[1:]) and not is_entry)
-            or (HEADINGS["word"].intersection(names) and (untyped or HEADINGS["type"].intersection(names)))
-            or any(
-                name and not COUNT.fullmatch(name) and COUNT.fullmatch(cell) and untyped
-                for name, cell in list(zip(names, below, strict=False))[int(column is None) :]
-            )
-        ):
+def _header(top: Table, path: FilePath, column: str | int | None, untyped: bool) -> tuple[int, list[str]]:
+    """The line of the headings, and those in lower case. Only rows of one cell, which are a title, may precede it."""
+    for index, (number, cells) in enumerate(top[:MAX_TITLE_LINES]):
+        names, below = [cell.lower() for cell in cells], top[index + 1][1] if top[index + 1 :] else []
+        types = [cell for cell in cells if TYPE_HEADING.fullmatch(cell.lower())]
+        is_named = any(map(WORD_HEADING.fullmatch, names)) and (untyped or bool(types))
+        is_named |= isinstance(column, str) and not column.isdecimal() and column.lower() in names
+        pairs = list(zip(names, below, strict=False))[column is None :]
+        heads_numbers = any(name and not COUNT.fullmatch(name) and COUNT.fullmatch(cell) for name, cell in pairs)
+        if is_named or (untyped and heads_numbers) or not all(map(str.isupper, types)):  # CATEGORY may be a type
             if index:
                 logger.warning(f"{path}: skipped the title above the headings in line {number}")
-            if not (names_column or HEADINGS["word"].intersection(names)):
+            if not is_named:
                 logger.warning(f"{path}:{number}: read as headings, not as an entry: {', '.join(cells)}")
-            return index + 1, names
+            return number, names
         if sum(map(bool, cells)) > 1:
             break
     return 0, []
 
 
-def _columns(
-    path: FilePath, header: list[str], sample: list[list[str]], column: str | int | None, untyped: bool
-) -> tuple[int, int, int]:
+def _columns(header: list[str], body: Table, path: FilePath, column: str | int | None, untyped: bool) -> list[int]:
     """Where the word, the type and the mode are; -1 for one that is absent."""
     word_at, type_at, mode_at = (
-        next((index for index, name in enumerate(header) if name in names), -1) for names in HEADINGS.values()
+        next((index for index, name in enumerate(header) if heading.fullmatch(name)), -1)
+        for heading in (WORD_HEADING, TYPE_HEADING, MODE_HEADING)
     )
     if column is not None:
-        width = max(map(len, [header, *sample]))
+        width = max(map(len, [header, *(cells for _, cells in body)]))
         if str(column).lower() in header:
             word_at = header.index(str(column).lower())
         elif str(column).isdecimal() and 1 <= int(column) <= width:
@@ -236,15 +249,26 @@ def _columns(
         else:
             choices = ", ".join([*header, f"a number from 1 to {width}"])
             raise ValueError(f"{path} has no column {column!r}. Choose from: {choices}")
-        return word_at, -1 if untyped else type_at, mode_at
-    if word_at >= 0 and (type_at >= 0 or untyped):
-        return word_at, type_at, mode_at
-    if type_at >= 0 and len(header) > 2 + (mode_at >= 0):
-        raise ValueError(f"{path}: no heading says which column holds the words. {CHOOSE_A_COLUMN}")
-    if sample and all(COUNT.fullmatch(cells[0]) for cells in sample) and untyped:
+        return [word_at, -1 if untyped else type_at, mode_at]
+    if word_at >= 0:
+        return [word_at, type_at, mode_at]
+    if type_at >= 0:
+        rest = [index for index, name in enumerate(header) if name and index not in (type_at, mode_at)]
+        if len(rest) != 1:
+            raise ValueError(f"{path}: no heading says which column holds the words. {CHOOSE_A_COLUMN}")
+        return [rest[0], type_at, mode_at]
+
+    # Without headings the order is word, type and mode. Stop where the cells say otherwise.
+    words, types = ([cells[at] for _, cells in body if cells[at : at + 1] not in ([], [""])] for at in (0, 1))
+    usual = list(map(_is_usual_type, types))
+    if words and all(map(COUNT.fullmatch, words)) and not any(usual):
         raise ValueError(f"{path}: the first column holds numbers. {CHOOSE_A_COLUMN}")
-    if untyped and all(COUNT.fullmatch(cells[1]) for cells in sample if cells[1:] and cells[1]):
-        return 0, -1, -1  # words and counts
-    if untyped and type_at < 0 and not any(TYPE_OR_MODE.fullmatch(cell) for cells in sample for cell in cells[1:3]):
+    if untyped and all(map(COUNT.fullmatch, types)):
+        return [0, -1, -1]
+    if not any(usual) and types and all(map(_is_usual_type, words[1:] or words)):
+        raise ValueError(f"{path}: the first column may hold the types, not the words. {NAME_THE_COLUMNS}")
+    if len(usual) > 1 and not usual[0] and all(usual[1:]) and not COUNT.fullmatch(types[0]):
+        raise ValueError(f"{path}:{body[0][0]}: {types[0]!r} may be a heading or a type. {NAME_THE_COLUMNS}")
+    if untyped and not any(usual):
         raise ValueError(f"{path} has several columns, and the second may or may not be a type. {CHOOSE_A_COLUMN}")
-    return (0, type_at, mode_at) if type_at > 0 else (0, 1, 2)
+    return [0, 1, 2]

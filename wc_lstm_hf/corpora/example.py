@@ -1,8 +1,12 @@
-"""One labelled text, as every reader yields it and every writer, trainer and scorer takes it."""
+"""One labelled text: a `Draft` as its file states it, and an `Example` as every writer, trainer and scorer takes it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from ..models.schemes import Span
+
+UNLABELLED = "?"  # as a tag or as a span's label: nothing is known about this stretch of text
 
 
 @dataclass(frozen=True, slots=True)
@@ -11,3 +15,26 @@ class Example:
     spans: tuple[Span, ...] = ()  # in code points, sorted, not overlapping
     unlabelled: tuple[tuple[int, int], ...] = ()  # (start, end) regions about which nothing is known
     unlabelled_types: tuple[str, ...] = ()  # types that may occur outside the spans without being marked
+
+
+class RawSpan(NamedTuple):
+    """A span with its file's own offsets."""
+
+    start: int
+    end: int
+    label: str
+    quote: str | None = None
+    place: str | None = None  # if it has a line of its own
+
+
+class Draft(NamedTuple):
+    place: str  # "file:line"
+    text: str
+    spans: Sequence[RawSpan]
+    unlabelled_types: Sequence[str] = ()
+    units: Sequence[str] = ()  # what a tool's offsets may count; empty where they are known to be ours
+
+    @property
+    def is_quoted(self) -> bool:
+        quoted = {span.quote is not None for span in self.spans if span.quote or span.label != UNLABELLED}
+        return quoted == {True}

@@ -2,18 +2,20 @@
 
 import logging
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from .brat import read_brat
-from .columns import read_columns
-from .drafts import Draft, finish
-from .example import Example
-from .problems import Problems
-from .records import LOOKS_LIKE_JSON, parse_json, read_records
-from .text_files import FilePath, file_name, open_text
+from .checks import check
+from .example import Draft, Example
+from .formats.brat import read_ann_files
+from .formats.columns import find_layout, read_conll
+from .formats.conllu import WORD_LINE, read_conllu
+from .formats.inline import find_markup, is_slashed, read_marked_up, read_slashed
+from .formats.records import LOOKS_LIKE_JSON, parse_json, read_records
+from .offsets import ENDS, UNITS, choose_counting
+from .problems import Problems, other_spellings
+from .text_files import FilePath, file_name, open_text, plain_suffix
 
 if TYPE_CHECKING:
     from datasets import Dataset
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 Corpus: TypeAlias = "FilePath | Dataset | Sequence[Example]"
+NESTED = ("outermost", "innermost")
 
 
 def load_corpus(source: Corpus, **options: Any) -> "Dataset":
@@ -44,79 +47,95 @@ def read_corpus(
     unlabelled_types: Iterable[str] = (),
     tag_column: int | None = None,
     offsets: str | None = None,
+    ends: str | None = None,
 ) -> list[Example]:
-    """Read a column file, a JSON export, a brat folder or a dataset. Repairs are logged; bad input is a ValueError.
+    """Read a file, a brat folder or a dataset. Repairs are logged; bad input is a ValueError.
 
     A sequence of examples is returned as it is.
 
     Args:
         strict: refuse whatever would be repaired, such as illegal tag sequences and nested spans.
         nested: which of two nested spans stays, "outermost" or "innermost".
-        skip_bad_spans: leave out spans that miss their text or cross each other.
+        skip_bad_spans: make unlabelled regions of spans that miss their text or clash with each other.
         label_map: new names for types. "O" drops a type, and "?" makes its spans unlabelled regions.
         unlabelled_types: types that may occur in any text without being marked.
         tag_column: the column with the tags, from 1, if a column file has several.
-        offsets: what offsets count where a file does not quote its spans, "utf-16" or "code-points".
+        offsets: what offsets count where a file does not quote its spans: "code-points", "utf-16" or "graphemes".
+        ends: whether such a file's ends are "exclusive" or "inclusive".
     """
-    if nested not in ("outermost", "innermost"):
-        raise ValueError(f"nested must be 'outermost' or 'innermost', not {nested!r}")
-    if offsets not in (None, "utf-16", "code-points"):
-        raise ValueError(f"offsets must be 'utf-16' or 'code-points', not {offsets!r}")
+    for option, value, choices in [("nested", nested, NESTED), ("offsets", offsets, UNITS), ("ends", ends, ENDS)]:
+        if value not in choices and (value is not None or option == "nested"):
+            raise ValueError(f"{option} must be one of {', '.join(choices)}, not {value!r}")
     if isinstance(source, Sequence) and not isinstance(source, str) and all(isinstance(x, Example) for x in source):
         if label_map or unlabelled_types:
             raise ValueError("label_map and unlabelled_types apply to a file or a dataset, not to a list of examples")
         return source if isinstance(source, list) else list(source)
-    name = file_name(source) if isinstance(source, str | PathLike) else "dataset"
+
+    label_map = label_map or {}
+    unmarked = [unlabelled_types] if isinstance(unlabelled_types, str) else list(unlabelled_types)
     problems = Problems(strict, skip_bad_spans)
-    examples, types = [], set[str]()
-    for draft in _read_drafts(source, name, encoding, tag_column, offsets, problems):
-        types.update(mark.label for mark in draft.marks)
-        example = finish(draft, label_map or {}, nested, problems)
-        if example.text:
+    if isinstance(source, str | PathLike):
+        name, drafts = file_name(source), list(_read_path(Path(source), encoding, tag_column, label_map, problems))
+    else:
+        name, drafts = "dataset", _read_dataset(source, "dataset", problems)
+    counting = choose_counting(drafts, offsets, ends)
+    examples = []
+    for draft in drafts:
+        draft = draft._replace(unlabelled_types=[*draft.unlabelled_types, *unmarked])
+        if (example := check(draft, counting, label_map, nested, problems)).text:
             examples.append(example)
         else:
             problems.note("empty texts, skipped", draft.place)
     problems.report()
     if not examples:
         raise ValueError(f"{name} holds no annotated text")
-    _warn_about_types(name, types, label_map or {})
-    unmarked = [unlabelled_types] if isinstance(unlabelled_types, str) else unlabelled_types
-    if extra := {(label_map or {}).get(name, name) for name in unmarked} - {"O", "?"}:
-        return [replace(each, unlabelled_types=tuple(sorted({*each.unlabelled_types, *extra}))) for each in examples]
+    _warn_about_types(name, {span.label for draft in drafts for span in draft.spans}, label_map)
     return examples
 
 
-def _read_drafts(
-    source: Any, name: str, encoding: str, tag_column: int | None, offsets: str | None, problems: Problems
+def _read_path(
+    path: Path, encoding: str, tag_column: int | None, label_map: Mapping[str, str], problems: Problems
 ) -> Iterable[Draft]:
-    path = Path(source) if isinstance(source, str | PathLike) else None
-    if path is None or _is_dataset(path):
-        from .arrow_datasets import dataset_records, open_dataset
-
-        return read_records(dataset_records(open_dataset(path) if path else source), name, offsets, problems)
-    if path.suffix == ".ann" or (path.is_dir() and any(path.rglob("*.ann"))):
-        return read_brat(path, encoding, problems)
-    if path.is_dir():
-        raise ValueError(f"{name} is neither a saved dataset nor a brat folder. Name one file in it")
-    if path.suffix.lower() in (".zip", ".xlsx", ".xls"):
+    name, suffix = file_name(path), path.suffix.lower()
+    if suffix == ".parquet" or (path / "state.json").exists() or (path / "dataset_dict.json").exists():
+        return _read_dataset(path, name, problems)
+    if suffix == ".ann" or path.is_dir():
+        return read_ann_files(path, encoding, problems)
+    if suffix in (".zip", ".xlsx", ".xls"):
         raise ValueError(f"{name}: unpack an archive, or save a spreadsheet as CSV, and name that file")
     with open_text(path, encoding) as stream:
         content = stream.read().removeprefix("\ufeff")
     if not content.strip():
         return []
-    if LOOKS_LIKE_JSON.match(content) or path.name.lower().removesuffix(".gz").endswith((".json", ".jsonl")):
-        return read_records(parse_json(content, name), name, offsets, problems)
-    return read_columns(content, name, tag_column, problems)
+    if not LOOKS_LIKE_JSON.match(content) and (layout := find_layout(content, name, tag_column)):
+        return read_conll(content, layout, name, problems)
+    if LOOKS_LIKE_JSON.match(content) or plain_suffix(path) in (".json", ".jsonl"):
+        return read_records(parse_json(content, name), name, problems)
+    if WORD_LINE.search(content):
+        return read_conllu(content, name, problems)
+    if markup := find_markup(content):
+        return read_marked_up(content, markup, name, problems)
+    if is_slashed(content):
+        return read_slashed(content, name, label_map, problems)
+    first_line = content.strip().partition("\n")[0]
+    raise ValueError(
+        f"{name}: not a corpus in a known format. Expected JSON, a token and a tag such as O or B-PER on each line, "
+        f"or text with its entities marked, but found {first_line[:80]!r}"
+    )
 
 
-def _is_dataset(path: Path) -> bool:
-    return path.suffix == ".parquet" or (path / "state.json").exists() or (path / "dataset_dict.json").exists()
+def _read_dataset(source: Any, name: str, problems: Problems) -> list[Draft]:
+    from .arrow_datasets import DESCRIPTION, dataset_records, open_dataset
+
+    dataset = open_dataset(source) if isinstance(source, Path) else source
+    drafts = read_records(dataset_records(dataset), name, problems)
+    return [draft._replace(units=()) for draft in drafts] if dataset.description == DESCRIPTION else drafts
 
 
 def _warn_about_types(name: str, types: set[str], label_map: Mapping[str, str]) -> None:
+    if not types:
+        logger.warning(f"{name} marks no entity in any of its texts")
     if unused := sorted(label_map.keys() - types):
         logger.warning(f"{name} has no {', '.join(unused)} for --label-map to rename. Its types: {sorted(types)}")
-    spellings: dict[str, str] = {}
-    for label in sorted({label_map.get(label, label) for label in types}):
-        if (other := spellings.setdefault(label.casefold(), label)) != label:
-            logger.warning(f"{name} has both {other} and {label}. --label-map {label}={other} makes them one type")
+    for first, second in other_spellings({label_map.get(label, label) for label in types}):
+        logger.warning(f"{name} has both {first} and {second}. --label-map {second}={first} makes them one type")

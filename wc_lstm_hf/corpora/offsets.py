@@ -1,61 +1,76 @@
-"""Offsets as annotation tools count them, turned into code points and checked against the quoted text."""
+"""Offsets as annotation tools count them, turned into code points. Quotes or an option decide, and never a guess."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, product
 from typing import NamedTuple
 
 from ..models.schemes import Span
-from .problems import Problems
+from .example import UNLABELLED, Draft, RawSpan
 
-# Browsers count an emoji or a rare character as two, and some tools count a CRLF as one.
-ANY_UNIT = ("code-points", "utf-16", "code-points, CRLF as one", "utf-16, CRLF as one")
-DOUBLE_WIDTH = re.compile("[\U00010000-\U0010ffff]")
+UNITS = ("code-points", "utf-16", "graphemes")
+CODE_POINTS = UNITS[:1]
+ENDS = ("exclusive", "inclusive")
 
-
-class Mark(NamedTuple):
-    """A span as its file states it, with an exclusive end."""
-
-    start: int
-    end: int
-    label: str
-    quote: str | None = None
-    place: str | None = None  # if it has a line of its own
+# Ends are suspect if, of a sample, this many more and this share more cut a word than would as inclusive ends.
+# On public corpora that share is below -0.2, and above 0.7 once their ends are made inclusive.
+SAMPLE_SPANS, MANY_CUTS, MANY_CUTS_SHARE = 300, 3, 0.2
 
 
-def locate(text: str, marks: Sequence[Mark], units: Sequence[str], place: str, problems: Problems) -> list[Span]:
-    """The marks as spans, counted in the first of `units` that fits the most of them."""
-    spans = measure(text, marks, units[0])
-    if None in spans:
-        spans = min((measure(text, marks, unit) for unit in units), key=lambda reading: reading.count(None))
-    for mark, span in zip(marks, spans, strict=True):
-        if span is None:
-            if mark.quote is not None:
-                fault = f"quotes {mark.quote!r}, but the text there is {text[mark.start : mark.end][:80]!r}"
-            else:
-                fault = f"is empty, splits a character or lies outside the text of {len(text)} characters"
-            problems.bad_span(f"{mark.place or place}: {mark.label} at {mark.start}-{mark.end} {fault}")
-    return [span for span in spans if span is not None]
+class Counting(NamedTuple):
+    unit: str = "code-points"
+    shift: tuple[int, int] = (0, 0)  # added to a start and to an end
 
 
-def measure(text: str, marks: Sequence[Mark], unit: str) -> list[Span | None]:
-    """Each mark in code points, or None if it misses its text when counted in `unit`."""
-    positions = _positions(text, unit)
+# What quotes are tried against. Ends may be inclusive, and brat counts the byte-order mark that `open_text` removes.
+COUNTINGS = [
+    Counting(unit, shift)
+    for unit, shift in product([*UNITS, "code-points, CRLF as one", "utf-16, CRLF as one"], [(0, 0), (0, 1), (-1, -1)])
+]
 
-    def to_span(mark: Mark) -> Span | None:
-        if not 0 <= mark.start < mark.end < len(positions):
+
+def choose_counting(drafts: Sequence[Draft], offsets: str | None, ends: str | None) -> Counting:
+    """How a file counts where it states offsets without quoting its spans."""
+    unquoted = [draft for draft in drafts if draft.units and draft.spans and not draft.is_quoted]
+    shift = (0, int(ends == "inclusive"))
+    unit = offsets or _only_unit([draft for draft in unquoted if len(draft.units) > 1], shift)
+    if ends is None:
+        _refuse_inclusive_ends(unquoted, unit)
+    return Counting(unit, shift)
+
+
+def locate(draft: Draft, counting: Counting = COUNTINGS[0]) -> list[Span | None]:
+    """Each span in code points, or None if it misses its text. Quotes overrule `counting`."""
+    spans = _measure(draft, counting if draft.units else Counting())
+    if None in spans and draft.is_quoted:
+        for other in COUNTINGS:
+            if None not in (spans := min(spans, _measure(draft, other), key=lambda reading: reading.count(None))):
+                break
+    return spans
+
+
+def _measure(draft: Draft, counting: Counting) -> list[Span | None]:
+    positions = _positions(draft.text, counting.unit)
+
+    def to_span(raw: RawSpan) -> Span | None:
+        first, last = raw.start + counting.shift[0], raw.end + counting.shift[1]
+        if not 0 <= first < last < len(positions):
             return None
-        start, end = positions[mark.start], positions[mark.end]
-        if start is None or end is None or not (mark.quote is None or _ink(mark.quote) == _ink(text[start:end])):
+        start, end = positions[first], positions[last]
+        if start is None or end is None or not (raw.quote is None or _ink(raw.quote) == _ink(draft.text[start:end])):
             return None
-        return Span(start, end, mark.label)
+        return Span(start, end, raw.label)
 
-    return [to_span(mark) for mark in marks]
+    return [to_span(raw) for raw in draft.spans]
 
 
 def _positions(text: str, unit: str) -> Sequence[int | None]:
     """The code point at each offset; None in the middle of a character."""
     if unit == "code-points":
         return range(len(text) + 1)
+    if unit == "graphemes":
+        import regex
+
+        return list(accumulate(map(len, regex.findall(r"\X", text)), initial=0))
     utf16, short_crlf = unit.startswith("utf-16"), "CRLF" in unit
     positions: list[int | None] = []
     for index, character in enumerate(text):
@@ -67,3 +82,51 @@ def _positions(text: str, unit: str) -> Sequence[int | None]:
 def _ink(text: str) -> str:
     """Tools trim quotes and write their line breaks as spaces or as backslash-n."""
     return "".join(text.replace("\\n", "").split())
+
+
+def _only_unit(drafts: Sequence[Draft], shift: tuple[int, int]) -> str:
+    """A unit is ruled out if it splits a character or leaves the text where another does not. The rest must agree."""
+    disputed = [
+        (draft, dict(zip(UNITS, readings, strict=True)))
+        for draft in drafts
+        for readings in zip(*(_measure(draft, Counting(unit, shift)) for unit in UNITS), strict=True)
+        if len(set(readings)) > 1
+    ]
+    possible = [unit for unit in UNITS if all(spans[unit] for _, spans in disputed)] or UNITS
+    for draft, spans in disputed:
+        if len({spans[unit] for unit in possible}) > 1:
+            words = {unit: draft.text[span.start : span.end] if (span := spans[unit]) else "" for unit in possible}
+            choices = ", ".join(f"{word[:40]!r} with --offsets {unit}" for unit, word in words.items())
+            raise ValueError(
+                f"{draft.place}: after an emoji, a rare character or a CRLF, a span is {choices}. Choose one: "
+                "doccano counts utf-16 unless its project counts grapheme clusters, and scripts count code-points"
+            )
+    return possible[0]
+
+
+def _refuse_inclusive_ends(drafts: Sequence[Draft], unit: str) -> None:
+    """Names end where words do, so ends that cut words throughout are probably the index of the last character."""
+    cuts: list[str] = []
+    surplus = total = 0
+    for draft in drafts:
+        for (start, end, _), cuts_word, next_cuts_word in _ends_in_words(draft, unit):
+            total, surplus = total + 1, surplus + cuts_word - next_cuts_word
+            if cuts_word and not next_cuts_word:
+                cuts.append(f"{draft.place}: {draft.text[start:end]!r} would be {draft.text[start : end + 1]!r}")
+        if total >= SAMPLE_SPANS:
+            break
+    if surplus >= max(MANY_CUTS, MANY_CUTS_SHARE * total):
+        raise ValueError(
+            f"{cuts[0]} if ends were inclusive, and {len(cuts)} of the first {total} spans stop one character short "
+            "of a word's end. Say which is right with --ends inclusive or --ends exclusive"
+        )
+
+
+def _ends_in_words(draft: Draft, unit: str) -> Iterator[tuple[Span, bool, bool]]:
+    """Each span, whether it ends inside a word, and whether it would with one more character."""
+    import rjieba
+
+    word_ends = set(accumulate(map(len, rjieba.cut(draft.text.encode(errors="replace").decode()))))
+    for span in _measure(draft, Counting(unit)):
+        if span and span.label != UNLABELLED:
+            yield span, span.end not in word_ends, span.end + 1 not in word_ends

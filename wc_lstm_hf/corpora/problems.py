@@ -2,6 +2,8 @@
 
 import logging
 from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 logger = logging.getLogger(__name__)
 SHOWN = 10
@@ -10,6 +12,14 @@ SHOWN = 10
 def first_few(places: list[str]) -> str:
     more = [f"and {len(places) - SHOWN:,} more"] if len(places) > SHOWN else []
     return "".join(f"\n  {place}" for place in places[:SHOWN] + more)
+
+
+def other_spellings(types: Iterable[str]) -> Iterator[tuple[str, str]]:
+    """The pairs of types that differ only in letter case."""
+    spellings: dict[str, str] = {}
+    for name in sorted(types):
+        if (other := spellings.setdefault(name.casefold(), name)) != name:
+            yield other, name
 
 
 class Problems:
@@ -24,17 +34,29 @@ class Problems:
     def note(self, kind: str, place: str) -> None:
         self.warnings[kind].append(place)
 
+    def error(self, kind: str, place: str) -> None:
+        self.errors[kind].append(place)
+
     def repair(self, kind: str, remedy: str, place: str) -> None:
         if self.strict:
-            self.errors[f"{kind}, refused by --strict"].append(place)
+            self.error(f"{kind}, refused by --strict", place)
         else:
             self.note(f"{kind}, {remedy}", place)
 
     def bad_span(self, place: str) -> None:
         if self.skip_bad_spans:
-            self.note("bad spans, skipped", place)
+            self.note("bad spans, left unlabelled", place)
         else:
-            self.errors["bad spans (correct them, or leave them out with --skip-bad-spans)"].append(place)
+            self.error("bad spans (correct them, or leave them unlabelled with --skip-bad-spans)", place)
+
+    @contextmanager
+    def of_record(self, place: str) -> Iterator[None]:
+        """A record of the wrong shape is one error among others, and reading goes on."""
+        try:
+            yield
+        except (KeyError, TypeError, AttributeError, ValueError) as error:
+            fault = f"a span or annotation has no {error}" if isinstance(error, KeyError) else error
+            self.error("records that cannot be read", f"{place}: {fault}")
 
     def report(self) -> None:
         """Raise the errors as one ValueError or, if there are none, log the warnings."""

@@ -1,7 +1,9 @@
 """The one place that opens users' files."""
 
+import csv
 import gzip
 import io
+import lzma
 import re
 import sys
 import zlib
@@ -12,6 +14,7 @@ from pathlib import Path
 from typing import IO, Any
 
 FilePath = str | PathLike[str]
+PACKED: dict[str, Any] = {".gz": gzip.open, ".xz": lzma.open}
 
 
 def file_name(path: FilePath) -> str:
@@ -19,26 +22,34 @@ def file_name(path: FilePath) -> str:
     return "standard input" if str(path) == "-" else str(path)
 
 
+def plain_suffix(path: FilePath) -> str:
+    """ ".csv" for a.csv and for A.CSV.gz."""
+    name = Path(str(path).lower())
+    return Path(name.stem).suffix if name.suffix in PACKED else name.suffix
+
+
 @contextmanager
 def open_bytes(path: FilePath) -> Iterator[Any]:
-    """A binary stream of the file, unpacked if its name ends in .gz. `-` is standard input, which stays open."""
+    """A binary stream of the file, unpacked if its name ends in .gz or .xz. `-` is standard input, which stays open."""
     if str(path) == "-":
         yield sys.stdin.buffer
         return
     try:
-        with (gzip.open if str(path).lower().endswith(".gz") else open)(path, "rb") as stream:
+        with PACKED.get(Path(path).suffix.lower(), open)(path, "rb") as stream:
             yield stream
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise ValueError(f"{path}: not a complete gzip file ({error})") from error
+    except (gzip.BadGzipFile, lzma.LZMAError, EOFError, zlib.error) as error:
+        raise ValueError(f"{path}: not a complete gzip or xz file ({error})") from error
 
 
 @contextmanager
-def open_text(path: FilePath, encoding: str = "utf-8", newline: str | None = None) -> Iterator[IO[str]]:
+def open_text(
+    path: FilePath, encoding: str = "utf-8", newline: str | None = None, errors: str = "strict"
+) -> Iterator[IO[str]]:
     """The file as text, without a UTF-8 byte-order mark. CRLF and bare CR read as "\\n", unless `newline` is ""."""
     codec = "utf-8-sig" if encoding.lower() in ("utf-8", "utf8", "utf_8") else encoding
     with open_bytes(path) as stream:
         try:
-            text = io.TextIOWrapper(stream, codec, newline=newline)
+            text = io.TextIOWrapper(stream, codec, errors, newline)
         except LookupError as error:
             raise ValueError(f"--encoding {encoding} is not a known text encoding") from error
         try:
@@ -64,8 +75,19 @@ def _place_of_bad_bytes(path: FilePath, codec: str) -> str:
     return file_name(path)
 
 
-def numbered_lines(path: FilePath, encoding: str = "utf-8") -> Generator[tuple[int, str], None, None]:
-    """Each line's number, from 1, and the line without its end."""
-    with open_text(path, encoding) as text:
+def numbered_lines(
+    path: FilePath, encoding: str = "utf-8", errors: str = "strict"
+) -> Generator[tuple[int, str], None, None]:
+    """Each line's number, from 1, and the line without its end. A pipe's lines are yielded as they arrive."""
+    with open_text(path, encoding, errors=errors) as text:
         for number, line in enumerate(text, 1):
             yield number, line.removesuffix("\n")
+
+
+def split_cells(line: str, separator: str) -> list[str]:
+    """One line of a table. Quotes are CSV's where they are well formed, and else the text's own, as in "十四五"规划."""
+    cells = line.split(separator)
+    if '"' in line and not (separator == "\t" and '"' in cells):  # between tabs, a lone quote is a token
+        with suppress(csv.Error):
+            return next(csv.reader([line], delimiter=separator, skipinitialspace=True, strict=True))
+    return cells

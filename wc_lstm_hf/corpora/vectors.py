@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .dictionaries import read_word_list
 from .text_files import FilePath, numbered_lines, open_bytes
-from .word_lists import read_word_list
 
 logger = logging.getLogger(__name__)
 
@@ -20,6 +20,9 @@ HEADER = re.compile(r"\s*([0-9]+)[ \t]+([0-9]+)\s*")
 NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?|[-+]?(nan|inf)", re.IGNORECASE)
 FASTTEXT_MODEL = (793712314).to_bytes(4, "little")
 LINES_AT_ONCE = 10_000
+# Bytes that do not decode become surrogates. word2vec cuts a long word at a fixed byte, also inside a character.
+LENIENT = "surrogateescape"
+BAD_BYTE, CUT_WORD = re.compile("[\udc80-\udcff]"), re.compile("[^\udc80-\udcff]+[\udc80-\udcff]{1,3}")
 
 
 class Vectors(NamedTuple):
@@ -34,7 +37,7 @@ def read_lexicon(source: FilePath, encoding: str = "utf-8") -> Vectors | list[st
     """Vectors in any format, or else the words of a word list."""
     if _pipeline_folder(source) or _is_binary(source):
         return read_vectors(source, encoding)
-    with closing(numbered_lines(source, encoding)) as lines:
+    with closing(numbered_lines(source, encoding, LENIENT)) as lines:
         top = list(islice((line for _, line in lines if line.strip()), 3))
     # A word list has at most a count or a weight after each word.
     longest = max(map(_count_numbers, top), default=0)
@@ -48,14 +51,27 @@ def read_vectors(source: FilePath, encoding: str = "utf-8") -> Vectors:
     """`source` is a file, a spaCy pipeline's folder, or the name of an installed pipeline."""
     if folder := _pipeline_folder(source):
         return _read_spacy(folder)
-    words, table = (_read_binary if _is_binary(source) else _read_text)(source, encoding)
+    try:
+        words, table = (_read_binary if _is_binary(source) else _read_text)(source, encoding)
+    except LookupError as error:
+        raise ValueError(f"--encoding {encoding} is not a known text encoding") from error
     if len(broken := np.flatnonzero(~np.isfinite(table).all(axis=1))):
         raise ValueError(f"{source}: the vector of {words[broken[0]]!r} holds NaN or infinity")
+    cut = list(filter(BAD_BYTE.search, words))
+    if wrong := [word for word in cut if len(cut) == len(words) or not CUT_WORD.fullmatch(word)]:
+        raise ValueError(
+            f"{source}: word {words.index(wrong[0]) + 1} is not {encoding} text. Name its encoding with --encoding"
+        )
+    if cut:
+        logger.warning(f"{source}: skipped {len(cut):,} words that are cut inside a character, such as {cut[0]!r}")
     rows: dict[str, int] = {}
     for row, word in enumerate(words):
         rows.setdefault(word, row)
+    for word in set(cut):
+        del rows[word]
+    if repeated := len(words) - len(cut) - len(rows):
+        logger.warning(f"{source}: {repeated:,} repeated words keep their first vector")
     if len(rows) < len(words):
-        logger.warning(f"{source}: {len(words) - len(rows):,} repeated words keep their first vector")
         table = table[list(rows.values())]
     return Vectors(list(rows), np.arange(len(rows)), table)
 
@@ -67,7 +83,7 @@ def _count_numbers(line: str) -> int:
 
 
 def _read_text(path: FilePath, encoding: str) -> tuple[list[str], np.ndarray]:
-    lines: Iterator[tuple[int, str]] = (each for each in numbered_lines(path, encoding) if each[1].strip())
+    lines: Iterator[tuple[int, str]] = (each for each in numbered_lines(path, encoding, LENIENT) if each[1].strip())
     number, first = next(lines, (1, ""))
     if header := HEADER.fullmatch(first):
         size = int(header[2])
@@ -81,7 +97,7 @@ def _read_text(path: FilePath, encoding: str) -> tuple[list[str], np.ndarray]:
         entries = [_split_entry(line, size, path, number) for number, line in block]
         words += [word for word, _ in entries]
         try:
-            blocks.append(np.loadtxt([values for _, values in entries], np.float32, comments=None, ndmin=2))
+            blocks.append(_parse_numbers([values for _, values in entries]).reshape(-1, size))
         except ValueError as error:
             number = next((number for number, line in block if _count_numbers(line) < size), block[0][0])
             raise ValueError(f"{path}:{number}: expected a word and {size} numbers") from error
@@ -91,6 +107,14 @@ def _read_text(path: FilePath, encoding: str) -> tuple[list[str], np.ndarray]:
             "If the file was cut on purpose, remove that line"
         )
     return words, np.concatenate(blocks)
+
+
+def _parse_numbers(lines: list[str]) -> np.ndarray:
+    """Arrow parses floats several times as fast as NumPy does."""
+    import pyarrow
+    from pyarrow import compute
+
+    return compute.split_pattern(pyarrow.array(lines), " ").flatten().cast(pyarrow.float32()).to_numpy()
 
 
 def _split_entry(line: str, size: int, path: FilePath, number: int) -> tuple[str, str]:
@@ -133,12 +157,7 @@ def _read_binary(path: FilePath, encoding: str) -> tuple[list[str], np.ndarray]:
                     raise ValueError(f"{path} is cut short: it announces {count} words, but holds {len(words)}")
                 pending, position = pending[position:] + more, 0
                 continue
-            try:
-                words.append(pending[position:space].lstrip(b"\n").decode(encoding))
-            except (UnicodeError, LookupError) as error:
-                raise ValueError(
-                    f"{path}: word {len(words) + 1} is not {encoding} text. Name its encoding with --encoding"
-                ) from error
+            words.append(pending[position:space].lstrip(b"\n").decode(encoding, LENIENT))
             position = space + 1 + 4 * size
             table += pending[space + 1 : position]
         if not words or not size or (pending[position:] + stream.read(16)).strip():

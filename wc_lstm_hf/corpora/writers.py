@@ -1,20 +1,20 @@
 """Examples to column files, JSON lines and datasets on disk, so that `read_corpus` reads the same examples back."""
 
-import gzip
 import json
 import re
+import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 from ..models.schemes import OUTSIDE, SCHEMES, spans_to_tags
-from .drafts import UNLABELLED
-from .example import Example
-from .tagged_tokens import touches_same_type
-from .text_files import FilePath
+from .example import UNLABELLED, Example
+from .formats.tagged_tokens import touches_same_type
+from .text_files import PACKED, FilePath
 
 WRITABLE_SCHEMES = (*SCHEMES, "iob1")
+NAMES_OF_OTHER_FORMATS = (".parquet", ".ann", ".zip", ".xlsx", ".xls")  # the reader goes by these suffixes
 # Control characters and line separators would break the line, and a byte-order mark would vanish from the first one.
 NEEDS_ESCAPE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ufeff]")
 
@@ -59,24 +59,32 @@ def corpus_lines(examples: Iterable[Example], format: str, scheme: str = "bio") 
 def write_corpus(
     examples: Sequence[Example], path: FilePath, format: str, scheme: str = "bio", overwrite: bool = False
 ) -> None:
-    """Write "conll", "jsonl" (gzipped if the name ends in .gz) or a "dataset". A failure leaves `path` as it was."""
+    """Write "conll", "jsonl" (packed if the name ends in .gz or .xz) or a "dataset". A failure changes nothing."""
+    opener = PACKED.get(Path(path).suffix.lower(), open)
+    if format != "dataset" and Path(path).suffix.lower() in NAMES_OF_OTHER_FORMATS:
+        raise ValueError(f"{path} would not read back as {format}. Give it another suffix")
     path = Path(path).resolve()
     check_target(path, overwrite)
     _check_readable(examples)
     path.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=path.parent) as scratch:
-        written = Path(scratch, "new")
+        new, old = Path(scratch, "new"), Path(scratch, "old")
         if format == "dataset":
             from .arrow_datasets import to_dataset
 
-            to_dataset(examples).save_to_disk(written)
+            to_dataset(examples).save_to_disk(new)
         else:
-            opener = gzip.open if path.suffix.lower() == ".gz" else open
-            with opener(written, "wt", encoding="utf-8", newline="\n") as stream:
+            with opener(new, "wt", encoding="utf-8", newline="\n") as stream:
                 stream.writelines(f"{line}\n" for line in corpus_lines(examples, format, scheme))
-        if path.exists():
-            path.rename(Path(scratch, "old"))
-        written.rename(path)
+        if path.is_file() and new.is_file():
+            shutil.copymode(path, new)
+        elif path.exists():  # only a file can take another's place in one step
+            path.rename(old)
+        try:
+            new.replace(path)
+        finally:
+            if old.exists() and not path.exists():
+                old.rename(path)
 
 
 def check_target(path: Path, overwrite: bool) -> None:

@@ -7,12 +7,12 @@ from functools import lru_cache
 from itertools import accumulate, groupby, pairwise
 from typing import NamedTuple
 
-from ..models.schemes import OUTSIDE, Span, spans_to_tags, split_tag, tags_to_spans
-from .drafts import UNLABELLED, Draft
-from .offsets import Mark
-from .problems import Problems, first_few
+from ...models.schemes import OUTSIDE, Span, spans_to_tags, split_tag, tags_to_spans
+from ..example import UNLABELLED, Draft, RawSpan
+from ..problems import Problems, first_few
 
 TAG = re.compile(r"([BIMESLU])[-_](\S.*)", re.IGNORECASE)
+TYPE_FIRST_TAG = re.compile(r"([^\s/,;\x02]+)[-_]([BIMESLU])")
 SYNONYMS = str.maketrans("MLU", "IES")  # BMES and BILOU are BIOES under other letters
 LATIN = re.compile(r"[0-9A-Za-z\u00c0-\u00d6\u00d8-\u00f6\u00f8-\u024f\u0370-\u052fＡ-Ｚａ-ｚ]")
 WITH_POSITION = re.compile(r"(.)\ufffd*([0-9]{1,4})")  # Weibo has a run of U+FFFD for one lost character
@@ -21,7 +21,7 @@ WITH_POSITION = re.compile(r"(.)\ufffd*([0-9]{1,4})")  # Weibo has a run of U+FF
 MANY_REPAIRS, MANY_REPAIRS_SHARE = 10, 0.2
 
 
-class Sentence(NamedTuple):
+class TaggedTokens(NamedTuple):
     source: str
     lines: Sequence[int]  # of each token
     tokens: list[str]
@@ -35,15 +35,16 @@ class Sentence(NamedTuple):
 
 @lru_cache(maxsize=4096)
 def normal_tag(tag: str) -> str | None:
-    """ "B-PER" for "B-PER" or "b_PER"; None if this is no tag."""
+    """ "B-PER" for "B-PER", "b_PER" or "PER-B"; None if this is no tag."""
     tag = tag.strip()
     if tag.upper() in (OUTSIDE, UNLABELLED):
         return tag.upper()
-    match = TAG.fullmatch(tag)
-    return f"{match[1].upper()}-{match[2]}" if match else None
+    if match := TAG.fullmatch(tag):
+        return f"{match[1].upper()}-{match[2]}"
+    return f"{match[2]}-{match[1]}" if (match := TYPE_FIRST_TAG.fullmatch(tag)) else None
 
 
-def read_sentences(sentences: Sequence[Sentence], problems: Problems) -> Iterator[Draft]:
+def read_tagged(sentences: Sequence[TaggedTokens], problems: Problems) -> Iterator[Draft]:
     """Takes a whole file, because its scheme and its kind of token show only there."""
     spans = [tags_to_spans(OUTSIDE if tag == UNLABELLED else tag for tag in each.tags) for each in sentences]
     report_illegal_sequences(sentences, spans, problems)
@@ -54,16 +55,16 @@ def read_sentences(sentences: Sequence[Sentence], problems: Problems) -> Iterato
 
     for sentence, token_spans in zip(sentences, spans, strict=True):
         text, tokens = sentence.text, sentence.tokens
-        starts = None if text is None else _find_tokens(tokens, text)
+        starts = None if text is None else find_tokens(tokens, text)
         if text is None or starts is None:
             if text is not None:
                 problems.repair("texts that differ from their tokens", "rebuilt from the tokens", sentence.place())
-            text, starts = _join(tokens, word_level)
-        marks = [
-            Mark(starts[first], starts[stop - 1] + len(tokens[stop - 1]), label)
+            text, starts = join_tokens(tokens, word_level)
+        raw = [
+            RawSpan(starts[first], starts[stop - 1] + len(tokens[stop - 1]), label)
             for first, stop, label in [*token_spans, *_unlabelled_runs(sentence.tags)]
         ]
-        yield Draft(sentence.place(), text, marks, sentence.unlabelled_types)
+        yield Draft(sentence.place(), text, raw, sentence.unlabelled_types)
 
 
 def _unlabelled_runs(tags: list[str]) -> Iterator[Span]:
@@ -77,7 +78,7 @@ def _unlabelled_runs(tags: list[str]) -> Iterator[Span]:
 
 
 def report_illegal_sequences(
-    sentences: Sequence[Sentence], spans: Sequence[Sequence[Span]], problems: Problems, usual: str = "bio"
+    sentences: Sequence[TaggedTokens], spans: Sequence[Sequence[Span]], problems: Problems, usual: str = "bio"
 ) -> str:
     """Return the scheme that explains the most spans, and report those that it would spell differently."""
     spellings = [
@@ -129,7 +130,7 @@ def _split_position(token: str) -> tuple[str, int]:
     return (match[1], int(match[2])) if match else (token, -1)
 
 
-def _have_positions(sentences: Sequence[Sentence]) -> bool:
+def _have_positions(sentences: Sequence[TaggedTokens]) -> bool:
     """Whether the tokens are Weibo's: a character, then its position in its word."""
     counting = total = 0
     for sentence in sentences:
@@ -141,7 +142,7 @@ def _have_positions(sentences: Sequence[Sentence]) -> bool:
     return counting > 0.9 * total
 
 
-def _find_tokens(tokens: list[str], text: str) -> Sequence[int] | None:
+def find_tokens(tokens: list[str], text: str) -> Sequence[int] | None:
     """Where each token starts, if `text` is the tokens and white space."""
     starts, end = [], 0
     for token in tokens:
@@ -153,7 +154,7 @@ def _find_tokens(tokens: list[str], text: str) -> Sequence[int] | None:
     return None if text[end:].strip() else starts
 
 
-def _join(tokens: list[str], word_level: bool) -> tuple[str, Sequence[int]]:
+def join_tokens(tokens: list[str], word_level: bool) -> tuple[str, Sequence[int]]:
     """Chinese words are written without spaces, but two Latin words need one between them."""
     text = "".join(tokens)
     if len(text) == len(tokens) and not word_level:

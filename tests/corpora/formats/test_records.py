@@ -23,9 +23,12 @@ def annotation(*regions, **fields):
         {"text": TEXT, "spans": [{"start": 1, "end": 3, "label": "PER"}]},
         {"text": TEXT, "entities": [{"entity_group": "PER", "word": "李雷", "start": 1, "end": 3, "score": 0.9}]},
         {"text": TEXT, "label": {"PER": {"李雷": [[1, 2]]}}},
-        {"id": 1, "text": TEXT, "label": [[2, 4, "PER"]], "Comments": []},
-        {"id": 1, "data": TEXT, "label": [[2, 4, "PER"]]},
-        {"id": 1, "text": TEXT, "entities": [{"id": 7, "label": "PER", "start_offset": 2, "end_offset": 4}]},
+        {"text": TEXT, "entities": [{"start": 1, "end": 2, "type": "PER", "entity": "李雷"}]},
+        {"text": TEXT, "entities": [{"start_idx": 1, "end_idx": 2, "type": "PER", "entity": "李雷"}]},
+        {"text": TEXT, "entities": [{"start_idx": 1, "end_idx": 3, "type": "PER", "entity": "李雷"}]},
+        {"originalText": TEXT, "entities": [{"start_pos": 1, "end_pos": 3, "label_type": "PER", "overlap": 0}]},
+        {"content": TEXT, "outputs": {"annotation": {"T": ["", {"type": "T", "name": "PER", "start": 1, "end": 3}]}}},
+        {"sentence": TEXT, "entity": [[1, 3, "李雷", "PER"]]},
         {"text": TEXT, "label": [[1, 3, "PER"]]},  # as UTF-16 it would split the emoji
         {"data": {"text": TEXT}, "annotations": [annotation(region(1, 3)), annotation(was_cancelled=True)]},
         {"data": {"body": TEXT, "url": "x"}, "annotations": [annotation(region(2, 4))]},
@@ -38,21 +41,68 @@ def test_layouts(save, record):
     assert read_corpus(save(json.dumps([record], indent=2)), strict=True) == EXPECTED
 
 
-def test_ambiguous_offsets_need_a_choice(save):
-    path = save([{"text": TEXT, "label": [[2, 4, "PER"]]}])
-    with pytest.raises(ValueError, match="'李雷' with --offsets utf-16, and '雷在' with --offsets code-points"):
+@pytest.mark.parametrize(
+    "record",
+    [
+        {"text": TEXT, "label": [[2, 4, "PER"]]},
+        {"id": 1, "text": TEXT, "label": [[2, 4, "PER"]], "Comments": []},
+        {"id": 1, "data": TEXT, "label": [[2, 4, "PER"]]},
+        {"id": 1, "text": TEXT, "cats": ["x"], "entities": [[2, 4, "PER"]]},
+        {"id": 1, "text": TEXT, "entities": [{"id": 7, "label": "PER", "start_offset": 2, "end_offset": 4}]},
+    ],
+)
+def test_doccanos_offsets_need_a_choice(save, record):
+    with pytest.raises(ValueError, match="'雷在' with --offsets code-points, '李雷' with --offsets utf-16"):
+        read_corpus(save([record]))
+    assert read_corpus(save([record]), offsets="utf-16") == EXPECTED
+
+
+@pytest.mark.parametrize("cluster", ["\r\n", "☀\ufe0f", "e\u0301"])
+def test_grapheme_clusters(save, cluster):
+    path = save([{"id": 1, "text": f"好{cluster}李雷在沪", "label": [[2, 4, "PER"]]}])
+    with pytest.raises(ValueError, match="'李雷' with --offsets graphemes"):
         read_corpus(path)
-    assert read_corpus(path, offsets="utf-16") == EXPECTED
+    assert read_corpus(path, offsets="graphemes")[0].spans == ((3, 5, "PER"),)
+
+
+def test_inclusive_ends_without_quotes_need_a_choice(save, tmp_path):
+    cities = ["上海", "南京", "石家庄", "乌鲁木齐"]
+    path = save([{"text": f"我在{x}工作", "spans": [{"start": 2, "end": 1 + len(x), "label": "LOC"}]} for x in cities])
+    with pytest.raises(ValueError, match=r"file\.txt:1: '上' would be '上海'.*--ends inclusive"):
+        read_corpus(path)
+    for ends, words in [("inclusive", cities), ("exclusive", [city[:-1] for city in cities])]:
+        load_corpus(path, ends=ends).save_to_disk(tmp_path / ends)  # and the choice is not asked for again
+        assert [each.text[slice(*each.spans[0][:2])] for each in read_corpus(tmp_path / ends)] == words
+
+
+def test_only_accepted_records_are_gold(save, caplog):
+    records = [
+        {"text": "李雷", "spans": [{"start": 0, "end": 2, "label": "PER"}], "answer": "accept"},
+        {"text": "放假", "answer": "accept"},
+        {"text": "长城", "spans": [{"start": 0, "end": 2, "label": "PER", "answer": "reject"}], "answer": "accept"},
+        {"text": "开会", "spans": [{"start": 0, "end": 2, "label": "PER"}], "answer": "reject"},
+        {"text": "韩梅", "spans": [], "answer": "ignore"},
+        {"content": "上海", "outputs": {}, "labeled": False},
+    ]
+    expected = [Example("李雷", ((0, 2, "PER"),)), Example("放假"), Example("长城", (), ((0, 2),))]
+    assert read_corpus(save(records)) == expected
+    assert "3 records that were rejected" in caplog.text
+
+
+def test_all_bad_records_are_reported_at_once(save):
+    with pytest.raises(ValueError, match=r"(?s)2 records.*txt:1: .*txt:2: .*1 bad spans.*txt:3: "):
+        read_corpus(save([{"text": "好"}, {"text": "好", "spans": [[0]]}, {"text": "好", "spans": [[0, 5, "A"]]}]))
 
 
 def test_label_studio_tasks(save, caplog):
     tasks = [
+        {"data": {"text": "跳过了"}, "completions": [annotation(skipped=True)]},
         {"data": {"text": "没人标"}, "annotations": [], "predictions": [annotation(region(0, 2))]},
         {"data": {"text": TEXT}, "annotations": [annotation(region(1, 3), updated_at="2"), annotation(updated_at="1")]},
         {"data": {"text": "好\r\n李雷"}, "annotations": [annotation(region(2, 4))]},
     ]
     assert read_corpus(save(tasks)) == [*EXPECTED, Example("好\r\n李雷", ((3, 5, "PER"),))]
-    assert "without a finished annotation" in caplog.text
+    assert "2 tasks without a finished annotation" in caplog.text
     assert "disagree" in caplog.text
 
 
@@ -66,21 +116,22 @@ def test_nested_spans(save, caplog):
 
 
 @pytest.mark.parametrize(
-    "bad",
+    ("bad", "unlabelled"),
     [
-        [[0, 2, "A"], [1, 3, "B"]],
-        [[0, 2, "A"], [0, 2, "B"]],
-        [[2, 9, "A"]],
-        [[-1, 1, "A"]],
-        [[1, 1, "A"]],
-        [{"start": 0, "end": 2, "label": "A", "text": "韩梅"}],
+        ([[0, 2, "A"], [1, 3, "B"]], (0, 3)),
+        ([[0, 2, "A"], [0, 2, "B"]], (0, 2)),
+        ([[2, 9, "A"]], (0, 3)),
+        ([[-1, 1, "A"]], (0, 3)),
+        ([[1, 1, "A"]], (0, 3)),
+        ([{"start": 0, "end": 2, "label": "A", "text": "韩梅"}], (0, 2)),
+        ([{"start": 7, "end": 9, "label": "A", "text": "雷在"}], (1, 3)),
     ],
 )
-def test_bad_spans(save, bad):
+def test_bad_spans(save, bad, unlabelled):
     path = save([{"text": "好", "spans": []}, {"text": "李雷在沪", "spans": [*bad, [3, 4, "LOC"]]}])
     with pytest.raises(ValueError, match=r"(?s)--skip-bad-spans.*file\.txt:2"):
         read_corpus(path)
-    assert read_corpus(path, skip_bad_spans=True)[1].spans == ((3, 4, "LOC"),)
+    assert read_corpus(path, skip_bad_spans=True)[1] == Example("李雷在沪", ((3, 4, "LOC"),), (unlabelled,))
 
 
 @pytest.mark.parametrize(
@@ -121,11 +172,6 @@ def test_datasets(tmp_path):
         read_corpus(tmp_path / "all")
 
 
-def test_doccanos_slot_filling_export_counts_utf_16(save):
-    path = save([{"id": 1, "text": "😀马云在杭州", "cats": ["x"], "entities": [[2, 4, "PER"]]}])
-    assert read_corpus(path)[0].spans == ((1, 3, "PER"),)
-
-
 def test_metadata_does_not_hide_the_spans(save):
     records = [{"text": "马云来了", "tags": ["news"], "label": spans} for spans in ([[0, 2, "PER"]], [])]
     assert [example.spans for example in read_corpus(save(records))] == [((0, 2, "PER"),), ()]
@@ -151,3 +197,25 @@ def test_a_region_without_a_label_is_refused(save):
     result = [{"value": {"start": 0, "end": 2, "taxonomy": [["LOC"]]}}]
     with pytest.raises(ValueError, match=r"file\.txt:1.*no label"):
         read_corpus(save([{"data": {"text": "长城"}, "annotations": [{"result": result}]}]))
+
+
+def test_regions_stay_on_their_field(save):
+    def task(title, *names):
+        results = [{"to_name": name, "value": region(0, 2)} for name in names]
+        return {"data": {"title": title, "text": "李雷在沪", "source": "web"}, "annotations": [{"result": results}]}
+
+    spans = ((0, 2, "PER"),)
+    assert read_corpus(save([task("李雷传", "title"), task("无题")])) == [Example("李雷传", spans), Example("无题")]
+    assert read_corpus(save([task("李雷传", "title", "text")])) == [
+        Example("李雷传", spans),
+        Example("李雷在沪", spans),
+    ]
+    assert read_corpus(save([task("无题", "body")])) == [Example("李雷在沪", spans)]
+    with pytest.raises(ValueError, match="cannot tell which of the fields"):
+        read_corpus(save([task("李雷传", "body")]))
+
+
+@pytest.mark.parametrize("address", ["/data/upload/3/b.txt", "s3://bucket/b.txt"])
+def test_an_address_is_not_annotated(save, address):
+    with pytest.raises(ValueError, match='valueType="url"'):
+        read_corpus(save([{"data": {"text": address}, "annotations": [annotation(region(0, 2, None))]}]))

@@ -26,6 +26,13 @@ EXPECTED = [Example("李雷在沪", ((0, 2, "PER"), (3, 4, "LOC")))]
         "李0\tB-PER\n雷1\tI-PER\n在0\tO\n沪0\tB-LOC\n",
         "李雷 NR B-NP B-PER\n在 P B-PP O\n沪 NR B-NP B-LOC\n",
         BIO.replace(" ", ", "),
+        "李 PER-B\n雷 PER-I\n在 O\n沪 LOC-B\n",
+        "李 PER_B\n雷 PER_E\n在 O\n沪 LOC_S\n",
+        "My corpus;\n;\nLabel;Word\nB-PER;李雷\nO;在\nB-LOC;沪\n",
+        "李 雷 在 沪\tB-PER I-PER O B-LOC\n",
+        "text_a\tlabel\n李\x02雷\x02在\x02沪\tB-PER\x02I-PER\x02O\x02B-LOC\n",
+        "text,labels\n李雷在沪,B-PER I-PER O B-LOC\n",
+        "李雷 -X- _ B-PER\n在 -X- _ O\n沪 -X- _ B-LOC\n",
         BIO.replace("在", "\ufeff在"),
         "id\tword\ttag\n1\t李雷\tB-PER\n2\t在\tO\n3\t沪\tB-LOC\n",
         "s0 0 李雷 B-PER\ns0 1 在 O\ns0 2 沪 B-LOC\n",
@@ -68,15 +75,19 @@ def test_repairs_are_reported_or_refused(save, caplog, content, line):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (BIO + "京 X-LOC\n", r"file\.txt:5: expected a tag"),
-        (BIO + "京\u3000B-LOC\n", r"file\.txt:5.*separator"),
+        (BIO + "京 X-LOC\n", r"without a tag.*\n.*file\.txt:5"),
+        (BIO + "京\u3000B-LOC\n", r"separator.*\n.*file\.txt:5"),
         ((BIO * 2000).encode() + b"\xff O\n", r"file\.txt:8001 is not utf-8"),
-        ("My corpus\n" + BIO, r"file\.txt:1.*title"),
+        ("My corpus\n" + BIO, r"title.*\n.*file\.txt:1"),
         ("今天天气好\n明天也好\n", "not a corpus in a known format"),
         ("李 E-PER\n雷 B-PER\n在 O\n沪 M-LOC\n\n" * 10, "format must be wrong"),
         ("李\tB-PER\n在\t\n" * 10, "format must be wrong"),
         ("李 B-PER B-ORG\n", "--tag-column"),
         ("\n", "no annotated text"),
+        ("-DOCSTART- -X- O\n李雷今天在上海开会 -X- _ B-PER\n\n明天放假 -X- _ O\n", "Export the project as JSON"),
+        ("李 雷 在\tB-PER I-PER O\n在 沪\tO\n", r"file\.txt:2: 2 tokens, but 1 tags"),
+        ("甲,乙,tag\n李雷,nr,B-PER\n在,p,O\n", "which column is the text"),
+        ('李,B-PER\n"\n",O\n在,O\n', r"separator.*\n.*file\.txt:2"),
     ],
 )
 def test_errors(save, content, message):
@@ -84,9 +95,10 @@ def test_errors(save, content, message):
         read_corpus(save(content))
 
 
-@pytest.mark.parametrize("header", ["", "sentence_id,words,labels\n"])
-def test_a_new_sentence_id_starts_a_sentence(save, header):
-    rows = [f"{name},{line.replace(' ', ',')}\n" for name in ("doc-a", "doc-b") for line in BIO.splitlines()]
+@pytest.mark.parametrize("header", ["", "sentence_id,words,labels\n", "句子,文字,标签\n"])
+@pytest.mark.parametrize("names", [("doc-a", "doc-b"), ("第一句", "第二句")])
+def test_a_new_sentence_id_starts_a_sentence(save, header, names):
+    rows = [f"{name},{line.replace(' ', ',')}\n" for name in names for line in BIO.splitlines()]
     assert read_corpus(save(header + "".join(rows)), strict=True) == EXPECTED * 2
 
 
@@ -104,3 +116,37 @@ def test_partial_annotation_and_label_map(save):
     mapped = read_corpus(path, label_map={"PER": "NAME", "LOC": "?", "TIME": "O"}, unlabelled_types=["X"])
     assert mapped == [Example("李雷在沪", ((0, 2, "NAME"),), ((2, 4),), ("ORG", "X"))]
     assert read_corpus(save(BIO), label_map={"PER": "O"})[0].spans == ((3, 4, "LOC"),)
+
+
+def test_sentence_ids_may_follow_the_tags(save):
+    assert [each.text for each in read_corpus(save("word,tag,sent_id\n好,O,1\n沪,B-LOC,2\n"))] == ["好", "沪"]
+
+
+def test_post_ids_are_no_tokens(save):
+    assert read_corpus(save(f"WID:a1\n{BIO.rstrip()}WID:b2\n{BIO}\nWID:c3\n{BIO}"), strict=True) == EXPECTED * 3
+
+
+@pytest.mark.parametrize(
+    "content", ['叫\tO\n""""\tO\n沪\tB-LOC\n', '叫\tO\n"\tO\n沪\tB-LOC\n', '叫,O\n"""",O\n沪,B-LOC\n']
+)
+def test_a_quotation_mark_is_one_token(save, content):
+    assert read_corpus(save(content), strict=True) == [Example('叫"沪', ((2, 3, "LOC"),))]
+
+
+def conllu(*words):
+    return "".join(f"{n}\t{word}\t_\tX\t_\t_\t0\troot\t_\t{misc}\n" for n, (word, misc) in enumerate(words, 1))
+
+
+def test_conllu(save):
+    words = conllu(
+        ("用", "_"), ("Mate", "NE=B-PRODUCT"), ("60", "NE=I-PRODUCT"), ("拍", "SpaceAfter=No"), ("的", "NE=O")
+    )
+    assert read_corpus(save(words), strict=True) == [Example("用 Mate 60 拍的", ((2, 9, "PRODUCT"),))]
+    assert read_corpus(save("# text = 用Mate60拍的\n" + words)) == [Example("用Mate60拍的", ((1, 7, "PRODUCT"),))]
+    with pytest.raises(ValueError, match=r"file\.txt:2: 'NER=LOC'"):
+        read_corpus(save(conllu(("在", "_"), ("沪", "NER=LOC"))))
+
+
+def test_a_corpus_without_entities_is_reported(save, caplog):
+    assert read_corpus(save(conllu(("下", "_"), ("雨", "_")))) == [Example("下雨")]
+    assert "marks no entity" in caplog.text

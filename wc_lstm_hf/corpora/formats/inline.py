@@ -1,0 +1,95 @@
+"""A text on each line, with its labels inside it: {{PER:李雷}}, YEDDA's [@李雷#PER*], or 李雷/nr."""
+
+import re
+from collections.abc import Iterator, Mapping
+
+from ...models.schemes import OUTSIDE
+from ..example import UNLABELLED, Draft, RawSpan
+from ..problems import Problems
+from .tagged_tokens import TaggedTokens, join_tokens, normal_tag, read_tagged
+
+BRACES = re.compile(r"(?P<open>\{\{(?P<label>[^\s:{}]+):)|\}\}")
+YEDDA = re.compile(r"(?P<open>\[[@$])|#(?P<label>[^#*\[\]\n]+)\*\]")
+# The People's Daily corpus brackets the words of a compound, and starts a line with its id.
+SLASHED = re.compile(r"(?P<open>\[)?(?P<word>.+)/(?P<tag>[A-Za-z][-.\w]*)(?:\]/?(?P<compound>\w+))?")
+LINE_ID = re.compile(r"^\d{8}(-\d+){3}/m")
+
+
+def find_markup(content: str) -> re.Pattern[str] | None:
+    return next((each for each in (BRACES, YEDDA) if any(mark["label"] for mark in each.finditer(content))), None)
+
+
+def read_marked_up(content: str, markup: re.Pattern[str], name: str, problems: Problems) -> Iterator[Draft]:
+    for place, line in _lines(content, name):
+        spans, opened, removed, stray = [], [], 0, False
+        for mark in markup.finditer(line):
+            position, removed = mark.start() - removed, removed + len(mark[0])
+            if mark["open"]:
+                opened.append((position, mark))
+            elif opened:
+                start, opening = opened.pop()
+                is_suggestion = opening[0] == "[$"  # which YEDDA made, and nobody confirmed
+                spans.append(
+                    RawSpan(start, position, UNLABELLED if is_suggestion else mark["label"] or opening["label"])
+                )
+            else:
+                stray = True
+        if opened or stray:
+            problems.error("lines whose marks do not pair up", f"{place}: {line[:80]!r}")
+        yield Draft(place, markup.sub("", line), spans)
+
+
+def is_slashed(content: str) -> bool:
+    sample = content[:5000].split()
+    return sum(len(item) < 200 and bool(SLASHED.fullmatch(item)) for item in sample) > len(sample) / 2
+
+
+def read_slashed(content: str, name: str, label_map: Mapping[str, str], problems: Problems) -> Iterator[Draft]:
+    """The tags may be parts of speech, so a `label_map` that names any types picks those and drops the rest."""
+    sentences = []
+    for place, line in _lines(content, name):
+        items = LINE_ID.sub("", line).split()
+        words = [word for item in items if (word := SLASHED.fullmatch(item))]
+        if len(words) < len(items):
+            untagged = next(item for item in items if not SLASHED.fullmatch(item))
+            problems.error("lines with a word that has no /tag", f"{place}: {untagged[:80]!r}")
+        elif words:
+            sentences.append((place, words))
+    tags = {tag for _, words in sentences for word in words for tag in (word["tag"], word["compound"]) if tag}
+    if all(map(normal_tag, tags)):
+        return read_tagged([_tagged_tokens(*sentence) for sentence in sentences], problems)
+    picked = set(label_map) if set(label_map.values()) - {OUTSIDE} else tags - {"o", OUTSIDE}
+    if picked == tags and not label_map:
+        raise ValueError(
+            f"{name}: no word is tagged /o, so the tags may be parts of speech: {' '.join(sorted(tags)[:50])}. "
+            "Pick the entity types, as in --label-map nr=PER,ns=LOC,nt=ORG"
+        )
+    for tag in sorted(tags - picked - {"o", OUTSIDE}):
+        problems.note("tags that --label-map does not name, read as no entity", f"{name}: /{tag}")
+    return (_draft(place, words, picked, problems) for place, words in sentences)
+
+
+def _lines(content: str, name: str) -> Iterator[tuple[str, str]]:
+    numbered = enumerate(content.split("\n"), 1)
+    return ((f"{name}:{number}", line.removeprefix("\ufeff")) for number, line in numbered if line.strip())
+
+
+def _tagged_tokens(place: str, words: list[re.Match[str]]) -> TaggedTokens:
+    name, _, line = place.rpartition(":")
+    tokens, tags = [word["word"] for word in words], [normal_tag(word["tag"]) or "" for word in words]
+    return TaggedTokens(name, [int(line)] * len(words), tokens, tags)
+
+
+def _draft(place: str, words: list[re.Match[str]], picked: set[str], problems: Problems) -> Draft:
+    text, starts = join_tokens([word["word"] for word in words], word_level=True)
+    spans, opened = [], []
+    for start, word in zip(starts, words, strict=False):
+        opened += [start] if word["open"] else []
+        spans.append(RawSpan(start, start + len(word["word"]), word["tag"]))
+        if word["compound"] and opened:
+            spans.append(RawSpan(opened.pop(), spans[-1].end, word["compound"]))
+        elif word["compound"]:
+            problems.error("lines whose marks do not pair up", f"{place}: {word[0][:80]!r}")
+    if opened:
+        problems.error("lines whose marks do not pair up", f"{place}: [{text[opened[0] :][:80]}")
+    return Draft(place, text, [span for span in spans if span.label in picked])

@@ -1,0 +1,169 @@
+"""Records, from JSON or from a dataset's rows: a text with its spans, or tokens with their tags."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+from ..example import UNLABELLED, Draft, RawSpan
+from ..offsets import CODE_POINTS, UNITS
+from ..problems import Problems
+from .label_studio import Record, is_task, read_tasks
+from .tagged_tokens import TaggedTokens, normal_tag, read_tagged
+
+
+class Keys(NamedTuple):
+    """A record's keys for its text and its spans, then a span's keys. Those of a list are positions."""
+
+    text: str
+    spans: str
+    start: str | int
+    end: str | int
+    label: str | int
+    quote: str | int | None = None
+
+
+# Scripts mix these layouts, so each key is looked for down its whole column. Keys are in lower case.
+LAYOUTS = {
+    "ours and Prodigy's": Keys("text", "spans", "start", "end", "label", "text"),
+    "wc-lstm tag": Keys("text", "entities", "start", "end", "entity_group", "word"),
+    "CMeEE": Keys("text", "entities", "start_idx", "end_idx", "type", "entity"),
+    "CCKS": Keys("originaltext", "entities", "start_pos", "end_pos", "label_type"),
+    "精灵标注助手": Keys("content", "outputs", 0, 1, 3, 2),  # as `_listed` gives them
+    "CLUENER": Keys("text", "label", 0, 1, 3, 2),  # likewise
+    "CNERTA": Keys("sentence", "entity", 0, 1, 3, 2),
+    "doccano": Keys("text", "label", 0, 1, 2),
+    "doccano with relations": Keys("text", "entities", "start_offset", "end_offset", "label"),
+    "doccano 1.4": Keys("data", "label", 0, 1, 2),
+    "doccano 1.0": Keys("text", "annotations", "start_offset", "end_offset", "label"),
+    "doccano 1.0, by label text": Keys("text", "labels", 0, 1, 2),
+}
+TEXT, SPANS, START, END, LABEL, QUOTE = (tuple(dict.fromkeys(keys)) for keys in zip(*LAYOUTS.values(), strict=True))
+TAGS = ("ner_tags", "tags", "labels", "label")
+LOOKS_LIKE_JSON = re.compile(r"""\s*(\[\s*)?\{\s*["'}]""")
+
+
+def parse_json(content: str, name: str) -> Iterator[tuple[int, Any]]:
+    """The line and the value of each record, in JSON lines or in one JSON array."""
+    decoder, gap = json.JSONDecoder(), re.compile(r"[\s,\ufeff]*")
+    position, stop = 0, len(content.rstrip())
+    if content.lstrip().startswith("[") and content.endswith("]", 0, stop):
+        position, stop = content.index("[") + 1, stop - 1
+    line, counted = 1, 0
+    while (match := gap.match(content, position)) and match.end() < stop:
+        line, counted = line + content.count("\n", counted, match.end()), match.end()
+        try:
+            record, position = decoder.raw_decode(content, match.end())
+        except json.JSONDecodeError as error:
+            raise ValueError(f"{name}:{line}: not valid JSON: {error}") from error
+        except RecursionError as error:
+            raise ValueError(f"{name}:{line}: the JSON is nested too deeply") from error
+        yield line, record
+
+
+def read_records(numbered: Iterable[tuple[int, Any]], name: str, problems: Problems) -> list[Draft]:
+    records = list(numbered)
+    if any(is_task(record) for _, record in records):
+        return read_tasks(records, name, problems)
+    items: list[Draft | TaggedTokens] = []
+    for line, record in records:
+        with problems.of_record(f"{name}:{line}"):
+            if not isinstance(record, dict):
+                raise ValueError(f"expected an object with a text and its spans, but found {str(record)[:80]}")
+            if record.get("answer") in ("reject", "ignore") or record.get("labeled") is False:
+                problems.note("records that were rejected, ignored or not annotated, skipped", f"{name}:{line}")
+            else:
+                items.append(_read_record(_fields(record), name, line))
+    tagged = read_tagged([item for item in items if isinstance(item, TaggedTokens)], problems)
+    return [next(tagged) if isinstance(item, TaggedTokens) else item for item in items]
+
+
+def _read_record(record: Record, name: str, line: int) -> Draft | TaggedTokens:
+    text, types = _first(record, TEXT), record.get("unlabelled_types", [])
+    if not (isinstance(types, list) and all(isinstance(each, str) for each in types)):
+        raise ValueError('"unlabelled_types" must be a list of type names')
+    # Beside its labels, a record may have topics, or like WikiANN "spans" that only repeat its tags in words.
+    with_spans = [key for key in dict.fromkeys(SPANS + TAGS) if isinstance(text, str) and _are_spans(record.get(key))]
+    if any(record[key] != record[with_spans[0]] for key in with_spans):
+        raise ValueError(f"both {' and '.join(map(json.dumps, with_spans))} hold spans. Keep one")
+    tokens = record.get("tokens", text)
+    tag_lists = [record[key] for key in TAGS if isinstance(record.get(key), list) and isinstance(tokens, str | list)]
+    if not with_spans and (tags := next((tags for tags in tag_lists if tags and len(tags) == len(tokens)), None)):
+        return _tagged(tokens, tags, name, line)._replace(
+            text=text if isinstance(text, str) else None, unlabelled_types=types
+        )
+    if tokens == [] and not text:
+        return Draft(f"{name}:{line}", "", [])
+    # Prodigy leaves out the key where a text has no entities.
+    has_none = record.get("answer") == "accept" or any(record.get(key) in ([], {}) for key in SPANS + TAGS)
+    if not (isinstance(text, str) and (with_spans or has_none)):
+        if tag_lists:
+            raise ValueError(f"{len(tokens)} tokens, but {len(tag_lists[0])} tags")
+        raise ValueError(
+            'expected "text" with a list of "spans", "entities" or "label", or else "tokens" with "ner_tags", '
+            f"but found {json.dumps(record, ensure_ascii=False, default=str)[:120]}"
+        )
+    stated = _listed(record[with_spans[0]]) if with_spans else []
+    spans = [*map(_span, stated), *(_span(region, UNLABELLED) for region in record.get("unlabelled", []))]
+    is_doccano = bool(stated) and (
+        "start_offset" in stated[0]
+        or (isinstance(stated[0], list) and (with_spans[0] in ("label", "labels") or "cats" in record))
+    )
+    return Draft(f"{name}:{line}", text, spans, types, UNITS if is_doccano else CODE_POINTS)
+
+
+def _fields(record: dict[Any, Any]) -> dict[Any, Any]:
+    return {key.lower() if isinstance(key, str) else key: value for key, value in record.items() if value is not None}
+
+
+def _first(fields: dict[Any, Any], keys: Iterable[Any]) -> Any:
+    return next((fields[key] for key in keys if key in fields), None)
+
+
+def _are_spans(value: Any) -> bool:
+    return (
+        bool(value)
+        and isinstance(value, list | dict)
+        and (isinstance(value, dict) or any(isinstance(item, list | dict) for item in value))
+    )
+
+
+def _listed(spans: list[Any] | Record) -> list[Any]:
+    if isinstance(spans, list):
+        return spans
+    if isinstance(spans.get("annotation"), dict) and "T" in spans["annotation"]:  # 精灵标注助手 leaves "" for a gap
+        stated = filter(None, spans["annotation"]["T"])
+        return [[span["start"], span["end"], span.get("value"), span["name"]] for span in stated]
+    if not all(isinstance(quotes, dict) for quotes in spans.values()):
+        raise ValueError("expected a list of spans, or CLUENER's {type: {text: [[start, end]]}}")
+    return [
+        [start, last + 1, quote, label]
+        for label in spans
+        for quote in spans[label]
+        for start, last in spans[label][quote]
+    ]
+
+
+def _span(span: Any, label: Any = None) -> RawSpan:
+    is_row = isinstance(span, list) and len(span) <= 4
+    fields = _fields(dict(enumerate(span)) if is_row else span if isinstance(span, dict) else {})
+    start, end, label = _first(fields, START), _first(fields, END), label or _first(fields, LABEL)
+    if not (type(start) is type(end) is int and isinstance(label, str | int) and str(label).strip()):
+        raise ValueError(f"a span needs a whole-number start and end, and a label, but found {str(span)[:120]}")
+    if fields.get("answer") in ("reject", "ignore"):  # Prodigy's verdict on one suggestion
+        label = UNLABELLED
+    quote = None if is_row and len(span) < 4 else _first(fields, QUOTE)
+    return RawSpan(start, end, str(label).strip(), None if quote is None else str(quote))
+
+
+def _tagged(tokens: Any, written: list[Any], name: str, line: int) -> TaggedTokens:
+    if not all(isinstance(token, str) for token in tokens):
+        raise ValueError("tokens must be strings")
+    tags = []
+    for value in written:
+        if isinstance(value, int):
+            raise ValueError("the tags are numbers without names. Use tags such as B-PER, or a ClassLabel feature")
+        if not (isinstance(value, str) and (tag := normal_tag(value))):
+            raise ValueError(f"expected a tag such as O or B-PER, but found {value!r}")
+        tags.append(tag)
+    return TaggedTokens(name, [line] * len(tokens), [token or " " for token in tokens], tags)
