@@ -47,6 +47,6 @@ trainer = Trainer(
     data_collator=DataCollatorForTokenClassification(tokenizer),
     compute_metrics=seqeval_metrics(model.config.id2label),
 )
-trainer.add_callback(ModelCardCallback(trainer))
+trainer.add_callback(ModelCardCallback(trainer))  # for trainer.push_to_hub(), use CardTrainer in place of Trainer
 trainer.train()
 trainer.save_model()

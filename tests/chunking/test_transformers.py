@@ -1,4 +1,5 @@
 import json
+import os
 import pickle
 import shutil
 import subprocess
@@ -76,6 +77,14 @@ def test_padding_and_overflow_keep_features_with_their_words(tokenizer):
     assert pieces == [whole[:5], whole[5:]]
 
 
+def test_every_split_word_is_one_token_even_an_empty_one(tokenizer):
+    words = ["他", "", "在", "图书馆", "里"]
+    rows = tokenizer.featurizer.rows([tokenizer.columns(words)])[0].tolist()
+    windows = tokenizer(words, is_split_into_words=True, truncation=True, max_length=3, return_overflowing_tokens=True)
+    assert windows["feature_ids"] == [rows[:3], rows[3:]]
+    assert tokenizer.encode(TEXT) == tokenizer(TEXT)["input_ids"] and len(tokenizer.tokenize(TEXT)) == 9
+
+
 def test_a_chunker_trained_on_marks_refuses_raw_text():
     columns = PPChunkerTokenizer.columns(TEXT, right_boundaries=[4])
     tokenizer = PPChunkerTokenizer.from_corpus([columns], default_templates("paper").lines, setting="marked")
@@ -132,6 +141,19 @@ def test_a_truncated_file_is_named(checkpoint, name, tmp_path):
     (folder / name).write_bytes((folder / name).read_bytes()[:500])
     with pytest.raises(OSError, match=f"{name} is truncated"):
         Tagger.from_pretrained(folder)
+
+
+def test_loading_from_a_subfolder(checkpoint, tokenizer, tmp_path):
+    shutil.copytree(checkpoint, tmp_path / "chunker")
+    assert AutoTokenizer.from_pretrained(tmp_path, subfolder="chunker")(TEXT) == tokenizer(TEXT)
+    model = AutoModelForTokenClassification.from_pretrained(tmp_path, subfolder="chunker")
+    assert model.weights.equal(AutoModelForTokenClassification.from_pretrained(checkpoint).weights)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX file modes")
+def test_the_features_follow_the_umask(tokenizer, tmp_path):
+    tokenizer.save_pretrained(tmp_path)
+    assert (tmp_path / "features.safetensors").stat().st_mode == (tmp_path / "tokenizer_config.json").stat().st_mode
 
 
 PUSH = """

@@ -1,6 +1,7 @@
 """Saving, the Auto classes, and damaged checkpoints."""
 
 import json
+import os
 import shutil
 from pathlib import Path
 
@@ -39,6 +40,27 @@ def test_a_checkpoint_is_safetensors_and_text_with_a_version(tmp_path):
     assert {path.name for path in tmp_path.iterdir() if path.suffix != ".py"} == set(FILES)
     for name in ("config.json", "vocabulary.json"):
         assert json.loads((tmp_path / name).read_bytes())["format_version"] == 1
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX file modes")
+@pytest.mark.parametrize(("umask", "options"), [(0o022, {}), (0o027, {"max_shard_size": "5KB", "variant": "small"})])
+def test_saved_files_follow_the_umask(tmp_path, umask, options):
+    before = os.umask(umask)
+    try:
+        toy.new_model().save_pretrained(tmp_path, **options)
+        toy.TOKENIZER.save_pretrained(tmp_path)
+    finally:
+        os.umask(before)
+    assert {path.stat().st_mode & 0o777 for path in tmp_path.iterdir()} == {0o666 & ~umask}
+
+
+def test_loading_from_a_subfolder(trained, copy):
+    autos = AutoConfig, AutoTokenizer, WCLSTMTokenizer, AutoModel, AutoModelForTokenClassification
+    config, *tokenizers, base, model = (auto.from_pretrained(copy.parent, subfolder=copy.name) for auto in autos)
+    assert config.head_types == ["PER", "LOC", "ORG"]
+    assert all(tokenizer(TEXT) == toy.TOKENIZER(TEXT) for tokenizer in tokenizers)
+    torch.testing.assert_close(base.state_dict(), trained.model.base_model.state_dict())
+    torch.testing.assert_close(model.state_dict(), trained.model.state_dict())
 
 
 def test_a_head_on_a_saved_encoder_is_initialised(trained, tmp_path):

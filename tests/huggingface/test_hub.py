@@ -23,13 +23,15 @@ def report(repo, **options):
 PUSH = """
 from huggingface import toy
 from transformers import AutoModelForTokenClassification, AutoTokenizer
+from wc_lstm_hf.training.trainer_card import CardTrainer
 
 checkpoint, output = sys.argv[1:]
 model = AutoModelForTokenClassification.from_pretrained(checkpoint)
 model.push_to_hub("team/plain")
 AutoTokenizer.from_pretrained(checkpoint).push_to_hub("team/plain")
+toy.TOKENIZER.save_pretrained(output, push_to_hub=True, repo_id="team/tokenizer")
 
-trainer = toy.new_trainer(model, output, max_steps=1, learning_rate=0, hub_model_id="team/trained")
+trainer = toy.new_trainer(model, output, kind=CardTrainer, max_steps=1, learning_rate=0, hub_model_id="team/trained")
 trainer.add_callback(toy.ModelCardCallback(trainer))
 trainer.train()
 trainer.push_to_hub(license="mit")
@@ -67,6 +69,7 @@ def test_push_and_load_by_id(trained, checkpoint, tmp_path):
         check(report, checkpoint)
     assert all(report["packages"] == ["wc_lstm_hf"] for report in installed[:2])
     assert all(report["packages"] == ["transformers_modules"] for report in remote)
+    assert {"vocabulary.json", "lexicon.txt", "tokenization_base.py"} <= hub.repos["team/tokenizer"].keys()
 
     card = ModelCard(hub.repos["team/trained"]["README.md"].decode())
     assert (card.data.model_name, card.data.license) == ("team/trained", "mit")

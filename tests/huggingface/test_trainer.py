@@ -46,6 +46,15 @@ def test_the_best_model_is_loaded_at_the_end(tmp_path):
     assert all(part in card.text for part in ("| ORG |", "| Toy corpus |", "| learning_rate | 0.03 |"))
 
 
+def test_the_card_leaves_the_stock_trainer_as_it_is_and_says_so_on_a_push(tmp_path):
+    trainer = toy.new_trainer(toy.new_model(), tmp_path)
+    before = dict(vars(trainer))
+    trainer.add_callback(ModelCardCallback(trainer))
+    assert vars(trainer).keys() == before.keys()
+    with pytest.warns(UserWarning, match="CardTrainer"):
+        trainer.callback_handler.on_push_begin(trainer.args, trainer.state, trainer.control)
+
+
 def test_gradient_accumulation_equals_one_large_batch(tmp_path):
     def run(size, steps):
         batches = {"per_device_train_batch_size": size, "gradient_accumulation_steps": steps}
@@ -102,16 +111,6 @@ def test_an_illegal_gold_sequence_is_refused(tmp_path):
 def test_grouping_by_length_leaves_the_scores_alone(trained, tmp_path):
     grouped = toy.new_trainer(trained.model, tmp_path, train_sampling_strategy="group_by_length")
     assert grouped.evaluate()["eval_f1"] == trained.evaluate()["eval_f1"]
-
-
-def test_labels_on_the_first_character_of_each_word_are_enough(checkpoint, tmp_path):
-    """As transformers' run_ner.py labels them. Pairs of characters stand for words."""
-    trainer = toy.new_trainer(AutoModelForTokenClassification.from_pretrained(checkpoint), tmp_path, max_steps=2)
-    encoding = toy.TOKENIZER(["王芳", "在", "南京", "市", "工作"], is_split_into_words=True)
-    assert encoding.word_ids() == [0, 0, 1, 2, 2, 3, 4, 4]
-    trainer.train_dataset = [{**encoding, "labels": [1, -100, 0, 3, -100, 4, 0, -100]}]
-    trainer.train()
-    assert trainer.evaluate(trainer.train_dataset)["eval_f1"] == 1
 
 
 def test_unlabelled_types_pass_through_the_stock_collator(trained):

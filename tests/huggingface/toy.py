@@ -36,10 +36,10 @@ def encode(examples, labels=LABELS):
     return Dataset.from_list([row(example) for example in examples])
 
 
-def new_trainer(model, folder, examples=TRAIN, dev=DEV, **arguments):
+def new_trainer(model, folder, examples=TRAIN, dev=DEV, kind=Trainer, **arguments):
     defaults = {"learning_rate": 0.03, "per_device_train_batch_size": 16, "save_strategy": "no", "disable_tqdm": True}
     labels = list(model.config.id2label.values())
-    return Trainer(
+    return kind(
         model,
         TrainingArguments(str(folder), use_cpu=True, **defaults | arguments),
         train_dataset=encode(examples, labels),

@@ -1,6 +1,7 @@
 import pickle
 
 import datasets
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -72,6 +73,44 @@ def test_stock_collators_pad_the_words(collator):
     assert all(batch[name].equal(direct[name]) for name in direct)
 
 
+@given(
+    st.lists(st.lists(st.sampled_from(["南京", "市", "长江大桥", ""]), max_size=4), min_size=1, max_size=3),
+    st.sampled_from(["left", "right"]),
+    st.sampled_from([None, "np", "pt"]),
+)
+def test_padding_later_equals_padding_at_once(batch, side, tensors):
+    options = {"padding": True, "padding_side": side, "return_tensors": tensors}
+    direct = TOKENIZER(batch, is_split_into_words=True, **options)
+    columns = TOKENIZER(batch, is_split_into_words=True)
+    rows = [{name: columns[name][index] for name in columns} for index in range(len(batch))]
+    for padded in (TOKENIZER.pad(columns, **options), TOKENIZER.pad(rows, **options)):
+        assert padded.keys() == direct.keys()
+        assert all(type(padded[name]) is type(direct[name]) for name in direct)
+        assert all(np.array_equal(padded[name], direct[name]) for name in direct)
+
+
+def test_one_encoding_is_padded_on_the_left():
+    padded = TOKENIZER.pad(TOKENIZER("长江"), "max_length", 3, padding_side="left")
+    assert padded["forward_word_ids"] == [[0] * 4, *TOKENIZER("长江")["forward_word_ids"]]
+
+
+def test_truncation_on_the_left_keeps_the_last_words():
+    tokenizer = WCLSTMTokenizer(TOKENIZER.vocabulary, truncation_side="left")
+    cut = tokenizer(["南京", "市长江", "大桥"], is_split_into_words=True, truncation=True, max_length=4)
+    assert cut["forward_word_ids"] == TOKENIZER(TEXT)["forward_word_ids"][-4:]
+    assert cut["inside_word"] == [1, 1, 0, 1]
+
+
+def test_texts_and_words_share_a_batch():
+    batch = TOKENIZER.pad([TOKENIZER("长江"), TOKENIZER(["南京", "市"], is_split_into_words=True)])
+    assert batch["inside_word"] == [[0, 0, 0], [0, 1, 0]]
+
+
+def test_encode_and_tokenize_agree_with_a_call():
+    assert TOKENIZER.encode("南\ud800") == TOKENIZER("南\ud800")["input_ids"]
+    assert TOKENIZER.tokenize("南\ud800") == ["南", "[UNK]"]
+
+
 def test_map_in_two_processes_and_save_to_disk(tmp_path):
     texts, tokenizer = [TEXT, "长江", "大桥", "市长"], TOKENIZER
     dataset = datasets.Dataset.from_dict({"text": texts})
@@ -97,6 +136,8 @@ def test_added_words_need_no_new_rows_and_are_saved(tmp_path):
 def test_what_the_model_cannot_take_is_refused():
     with pytest.raises(ValueError, match="not pairs"):
         TOKENIZER("南京", "长江")
+    with pytest.raises(ValueError, match="is_split_into_words"):
+        TOKENIZER([["南京", "长江"]])
     with pytest.raises(ValueError, match="add_words"):
         TOKENIZER.add_tokens(["南京"])
     with pytest.raises(ValueError, match="256 characters"):

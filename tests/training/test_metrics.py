@@ -1,7 +1,10 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from transformers import EvalPrediction
 
+from wc_lstm_hf.models.schemes import spans_to_tags, tags_to_spans
 from wc_lstm_hf.training.metrics import seqeval_metrics
 
 LABELS = ["O", "B-PER", "I-PER", "B-LOC", "I-LOC"]
@@ -39,3 +42,24 @@ def test_takes_the_trainers_logits_and_can_be_called_again():
     evaluation = EvalPrediction(logits, ids("????", "PpLl", "Ll??"))
     for _ in range(2):
         assert compute_metrics(evaluation) == pytest.approx({"precision": 2 / 3, "recall": 2 / 3, "f1": 2 / 3})
+
+
+WORDS = st.lists(
+    st.tuples(st.sampled_from("OPpLl"), st.sampled_from("OPpLl"), st.integers(1, 3)), min_size=1, max_size=8
+)
+
+
+@given(WORDS)
+def test_labels_on_first_tokens_score_as_labels_on_every_token(words):
+    """Each word is (gold label, predicted label, length)."""
+
+    def spelt(column, rest):
+        legal = spans_to_tags(tags_to_spans(LABELS[IDS[word[column]]] for word in words), len(words))
+        firsts = ["OPpLl"[LABELS.index(tag)] for tag in legal]
+        return ids("".join(first + rest(first) * (word[2] - 1) for first, word in zip(firsts, words, strict=True)))
+
+    def inside(first):
+        return first if first == "O" else first.lower()
+
+    predicted = spelt(1, inside)
+    assert compute_metrics((predicted, spelt(0, lambda _: "?"))) == compute_metrics((predicted, spelt(0, inside)))

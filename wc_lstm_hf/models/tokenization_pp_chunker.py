@@ -113,10 +113,10 @@ class PPChunkerTokenizer(ExtraInputsTokenizer):
             raise ValueError(f"There are {sum(is_word)} words, but the columns have {len(rows)} rows.")
         features = np.full((len(is_word), rows.shape[1]), SPACE, np.int64)
         features[np.array(is_word, bool)] = rows
-        return shape, features if isinstance(sample, str) else features[[bool(word) for word in sample]]
+        return shape, features
 
     def tokens_in(self, word: str) -> int:
-        return 1 if word else 0
+        return 1
 
     def save_vocabulary(self, save_directory: str, filename_prefix: str | None = None) -> Any:
         path = Path(save_directory, f"{filename_prefix}-{FEATURES_FILE}" if filename_prefix else FEATURES_FILE)

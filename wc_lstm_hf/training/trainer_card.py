@@ -1,5 +1,6 @@
-"""Model cards for runs of the stock Trainer, which would otherwise write a generic one over README.md."""
+"""Model cards for runs of transformers' Trainer."""
 
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -16,14 +17,12 @@ CONFIG_FIELDS = ("strategy", "hidden_size", "dropout", "tag_scheme")
 
 
 class ModelCardCallback(TrainerCallback):
-    """Scores the final model on the evaluation data, and writes the card to `output_dir`, from where it is pushed."""
+    """Scores the final model on the evaluation data, and writes the card to `output_dir`."""
 
     def __init__(self, trainer: Trainer, **details: Any) -> None:
         """`details` go to `write_model_card`, in place of what the run itself tells."""
         self.trainer, self.details = trainer, details
         self.scores: dict[str, Scores] = {}
-        # `push_to_hub` calls this just before it uploads, after the last event that a callback could use.
-        trainer.create_model_card = self.write  # type: ignore[method-assign, assignment]
 
     def on_train_end(self, *args: Any, **kwargs: Any) -> None:
         # Here and not in `write`, which only the main process reaches: every process must join a prediction.
@@ -31,6 +30,14 @@ class ModelCardCallback(TrainerCallback):
         named = datasets if isinstance(datasets, dict) else {"Evaluation set": datasets}
         self.scores = {name: self.score(dataset) for name, dataset in named.items() if dataset is not None}
         self.write()
+
+    def on_push_begin(self, *args: Any, **kwargs: Any) -> None:
+        if not isinstance(self.trainer, CardTrainer):
+            warnings.warn(
+                "Trainer.push_to_hub replaces the model card with a generic one. To keep it, use "
+                "wc_lstm_hf.training.trainer_card.CardTrainer in place of Trainer.",
+                stacklevel=2,
+            )
 
     @property
     def config(self) -> Any:
@@ -53,3 +60,14 @@ class ModelCardCallback(TrainerCallback):
         run = {"name": args.hub_model_id or model_name or folder.resolve(), "settings": settings, "license": license}
         details: dict[str, Any] = run | self.details | {"data": [*self.details.get("data", ()), *start]}
         write_model_card(folder, config=config, scores=self.scores, **details)
+
+
+class CardTrainer(Trainer):
+    """A Trainer whose `push_to_hub` uploads the card of its `ModelCardCallback`.
+
+    The stock one writes a generic card just before it uploads, after the last event that a callback could use.
+    """
+
+    def create_model_card(self, **fields: Any) -> None:  # type: ignore[override]
+        cards = [callback for callback in self.callback_handler.callbacks if isinstance(callback, ModelCardCallback)]
+        (cards[-1].write if cards else super().create_model_card)(**fields)
