@@ -35,6 +35,16 @@ def test_dependency_rules(tree, expected, conllu, tmp_path):
     assert phrases_of(read_treebank(tmp_path / "a.conllu")[0]) == expected
 
 
+@pytest.mark.parametrize(("comment", "misc"), [("# text = 用 Mate 60 拍的\n", "_"), ("", "SpaceAfter=No")])
+def test_a_treebank_keeps_its_spaces(comment, misc, tmp_path):
+    words = [("用", "ADP", 2, "case", "_"), ("Mate", "X", 4, "obl", "_"), ("60", "NUM", 2, "flat", "_")]
+    words += [("拍", "VERB", 0, "root", misc), ("的", "PART", 4, "discourse", "_")]
+    rows = ("{}\t{}\t_\t{}\t_\t_\t{}\t{}\t_\t{}\n".format(number, *word) for number, word in enumerate(words, 1))
+    (tmp_path / "a.conllu").write_text(comment + "".join(rows), encoding="utf-8")
+    [sentence] = read_treebank(tmp_path / "a.conllu")
+    assert (sentence.text, phrases_of(sentence)) == ("用 Mate 60 拍的", ["用 Mate 60"])
+
+
 def test_sinica_nodes_nest_and_flat_tags_hold_the_outermost(tmp_path):
     tree = (
         "VP(manner:PP(Head:P11:以|DUMMY:VP(place:PP(Head:P21:在|DUMMY:NP(Head:Ncb:家))|Head:VA4:工作))|Head:VA4:維生)"

@@ -85,6 +85,7 @@ def test_modes(save):
         ("LOC,北京\nORG,北京大学\n", {}, "first column may hold the types"),
         ("种类,叫法\nLOC,北京\nORG,北京大学\n", {}, "first column may hold the types"),
         ("叫法,种类\n北京,LOC\n", {}, r"file\.txt:1.*heading"),
+        ('code,name\n1,"北\n京"\n', {"type": "LOC"}, r"file\.txt:2.*not closed"),
         ("北京 LOC\n上海 LOC\n", {}, "type after a space"),
         ("北京 LOC\n上海 LOC\n", {"type": "LOC"}, "type after a space"),
         ("北京 地名\n上海 地名\n", {"type": "LOC"}, "type after a space"),

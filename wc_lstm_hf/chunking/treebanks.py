@@ -3,14 +3,13 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 from pathlib import Path
 
 from ..corpora.example import Example
+from ..corpora.formats.conllu import conllu_blocks
 from ..corpora.text_files import numbered_lines
 from ..models.pp_columns import PHRASE
 from ..models.schemes import Span
-from .crfpp import numbered_blocks
 from .treebanks_ud import Node, dependency_phrases
 
 SINICA_LINE = re.compile(r"#\S*?\[\d+\]\s*(?P<tree>.*\))#\s*(?P<mark>[^\s(]*)(?:\(\w+\))?")
@@ -91,21 +90,10 @@ def _read_sinica(path: str | Path, encoding: str) -> Iterator[ParsedSentence]:
 
 def _read_conllu(path: str | Path, encoding: str) -> Iterator[ParsedSentence]:
     """The parts of speech are the universal ones. `treebanks_ud` says what counts as a phrase."""
-    for block in numbered_blocks(path, encoding):
-        rows = [(number, line.strip().split("\t")) for number, line in block if not line.startswith("#")]
-        rows = [row for row in rows if not re.fullmatch(r"\d+[-.]\d+", row[1][0])]  # ranges and empty nodes
-        for position, (number, cells) in enumerate(rows, start=1):
-            if len(cells) != 10:
-                raise ValueError(f"{path}:{number}: expected 10 columns separated by tabs, found {len(cells)}")
-            if cells[0] != str(position) or not cells[6].isdecimal() or int(cells[6]) > len(rows):
-                raise ValueError(f"{path}:{number}: expected word {position} with a head from 0 to {len(rows)}")
-        if rows:
-            nodes = [Node(cells[1], cells[3].upper(), int(cells[6]) - 1, cells[7].lower()) for _, cells in rows]
-            words = tuple(node.word for node in nodes)
-            yield ParsedSentence(words, tuple(node.pos for node in nodes), dependency_phrases(nodes), join_words(words))
-
-
-def join_words(words: Sequence[str]) -> str:
-    """Chinese is written without spaces, except between two foreign words."""
-    foreign = [word.isascii() and word.isalpha() for word in words]
-    return words[0] + "".join(" " * (a and b) + word for word, (a, b) in zip(words[1:], pairwise(foreign), strict=True))
+    for lines, rows, text in conllu_blocks(numbered_lines(path, encoding), str(path)):
+        for number, cells in zip(lines, rows, strict=True):
+            if not cells[6].isdecimal() or int(cells[6]) > len(rows):
+                raise ValueError(f"{path}:{number}: expected word {cells[0]} with a head from 0 to {len(rows)}")
+        nodes = [Node(cells[1], cells[3].upper(), int(cells[6]) - 1, cells[7].lower()) for cells in rows]
+        words = tuple(node.word for node in nodes)
+        yield ParsedSentence(words, tuple(node.pos for node in nodes), dependency_phrases(nodes), text)

@@ -20,7 +20,7 @@ TYPE_HEADING = re.compile(rf"{ENTITY}(type|label|tag|category|group|类型|类�
 MODE_HEADING = re.compile("mode|模式")
 COUNT = re.compile(r"[-+]?\d[\d.,]*([eE][-+]?\d+)?")
 # What text copied from the web brings along. A joiner means something only inside an emoji or a script such as Persian.
-INVISIBLE = re.compile(r"[\xad\u200b-\u200f\u202a-\u202e\u2060\ufeff](?<![^\x00-\x7f一-鿿][\u200c\u200d])")
+INVISIBLE = re.compile(r"[\x00\xad\u200b-\u200f\u202a-\u202e\u2060\ufeff](?<![^\x00-\x7f一-鿿][\u200c\u200d])")
 CREDIT_OR_DATE = re.compile(r"@|https?://|©|\d{4}[-./年]\d\d?[-./月]\d")
 MAX_TITLE_LINES, SAMPLE_LINES = 5, 1000
 
@@ -145,6 +145,9 @@ def _entry_lines(path: FilePath, encoding: str) -> Lines:
     """The numbered lines, without invisible characters, empty rows, "# " comments and a title block."""
     with open_text(path, encoding) as stream:
         lines = INVISIBLE.sub("", stream.read()).rstrip("\n").split("\n")
+    for number, line in enumerate(lines, 1):
+        if '"' in line and line.count('"') == 1 and re.search('(^|[\t,;])"[^\t]', line) and line[:2] != "# ":
+            raise ValueError(f"{path}:{number}: the quote in {line[:80]!r} is not closed. A word has no line break")
     top = next((index for index, line in enumerate(lines[: MAX_TITLE_LINES + 1]) if not line.strip()), 0)
     title = " / ".join(lines[:top])
     # A blank line alone may just separate two groups of words.

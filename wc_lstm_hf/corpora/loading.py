@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
 from .checks import check
 from .example import Draft, Example
@@ -69,7 +69,7 @@ def read_corpus(
     if isinstance(source, Sequence) and not isinstance(source, str) and all(isinstance(x, Example) for x in source):
         if label_map or unlabelled_types:
             raise ValueError("label_map and unlabelled_types apply to a file or a dataset, not to a list of examples")
-        return source if isinstance(source, list) else list(source)
+        return cast("list[Example]", source if isinstance(source, list) else list(source))
 
     label_map = label_map or {}
     unmarked = [unlabelled_types] if isinstance(unlabelled_types, str) else list(unlabelled_types)

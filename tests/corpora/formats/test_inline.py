@@ -9,7 +9,7 @@ EXPECTED = [Example("李雷在上海大学", ((0, 2, "PER"), (3, 7, "ORG"))), Ex
 @pytest.mark.parametrize(
     "content",
     [
-        "{{PER:李雷}}在{{ORG:上海大学}}\n1/2放假\n",
+        "{{PER:李雷}}在{{ORG:上海大学}} \n1/2放假\n",
         "\ufeff{{PER:李雷}}在{{ORG:{{LOC:上海}}大学}}\r\n\r\n1/2放假",
         "[@李雷#PER*]在[@[@上海#LOC*]大学#ORG*]\n1/2放假\n",
         "李雷/PER 在/o 上海大学/ORG \n1/2/O  放假/o\n",

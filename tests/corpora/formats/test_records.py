@@ -28,6 +28,7 @@ def annotation(*regions, **fields):
         {"text": TEXT, "entities": [{"start_idx": 1, "end_idx": 3, "type": "PER", "entity": "李雷"}]},
         {"originalText": TEXT, "entities": [{"start_pos": 1, "end_pos": 3, "label_type": "PER", "overlap": 0}]},
         {"content": TEXT, "outputs": {"annotation": {"T": ["", {"type": "T", "name": "PER", "start": 1, "end": 3}]}}},
+        {"text": TEXT, "spans": [{"start": 1.0, "end": "3", "label": "PER"}]},
         {"sentence": TEXT, "entity": [[1, 3, "李雷", "PER"]]},
         {"text": TEXT, "label": [[1, 3, "PER"]]},  # as UTF-16 it would split the emoji
         {"data": {"text": TEXT}, "annotations": [annotation(region(1, 3)), annotation(was_cancelled=True)]},

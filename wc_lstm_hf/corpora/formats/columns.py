@@ -37,6 +37,7 @@ class Layout(NamedTuple):
     token: int
     tag: int
     ids: tuple[int, ...]  # columns that change with the sentence
+    ids_are_named: bool  # by a heading, so that an empty row ends no sentence
     header_line: int  # 0 if there is none
     sentence_a_line: bool
 
@@ -69,7 +70,8 @@ def find_layout(content: str, name: str, tag_column: int | None) -> Layout | Non
     headings = [cell.lower() for cell in sample[headers[0]]] if headers else []
     token, ids = _token_column(list(tagged.values()), headings, tag, width, name)
     sentence_a_line = any(column == tag and len(_tags(cell)) > 1 for column, cell in cells)
-    return Layout(separator, width, token, tag, ids, min(headers, default=0), sentence_a_line)
+    ids_are_named = any(SENTENCE_HEADING.fullmatch(headings[column]) for column in ids if headings)
+    return Layout(separator, width, token, tag, ids, ids_are_named, min(headers, default=0), sentence_a_line)
 
 
 def _split(line: str, separator: str | None, width: int = 2) -> list[str]:
@@ -217,7 +219,7 @@ def _parse(line: str, layout: Layout) -> tuple[str, str, str, str]:
     line, is_last = POST_ID.subn("", line)
     cells = _split(line, layout.separator, layout.width)
     if not "".join(cells).strip() or line.startswith("-DOCSTART-"):
-        return "break", "", "", ""
+        return "comment" if layout.ids_are_named else "break", "", "", ""
     if len(cells) == 1 and (tag := normal_tag(line)) and line in (OUTSIDE, tag) and line != UNLABELLED:
         return "tag alone", " ", tag, ""  # an editor trimmed the line of a space
     padded = cells + [""] * layout.width

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ...models.schemes import OUTSIDE
 from ..example import Draft
 from ..problems import Problems
-from .tagged_tokens import TaggedTokens, find_tokens, normal_tag, read_tagged
+from .tagged_tokens import TaggedTokens, find_tokens, join_tokens, normal_tag, read_tagged
 
 WORD_LINE = re.compile(r"^1(\t[^\t\n]*){9}\t*$", re.MULTILINE)
 NO_WORD = re.compile(r"#|\d+[-.]\d+\t")  # comments, ranges and empty nodes
@@ -41,10 +41,9 @@ def conllu_blocks(lines: Iterable[tuple[int, str]], name: str) -> Iterator[Block
 
 
 def _spaced(rows: list[list[str]]) -> str:
-    """A treebank that does not say where spaces are has them only between Latin words."""
     if any("SpaceAfter" in row[MISC] for row in rows):
         return "".join(row[FORM] + " " * ("SpaceAfter=No" not in row[MISC]) for row in rows).rstrip(" ")
-    return re.sub(r"(?<=[A-Za-z])\t(?=[A-Za-z])", " ", "\t".join(row[FORM] for row in rows)).replace("\t", "")
+    return join_tokens([row[FORM] for row in rows], word_level=True)[0]
 
 
 def read_conllu(content: str, name: str, problems: Problems) -> Iterator[Draft]:

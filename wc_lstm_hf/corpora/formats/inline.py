@@ -71,7 +71,7 @@ def read_slashed(content: str, name: str, label_map: Mapping[str, str], problems
 
 def _lines(content: str, name: str) -> Iterator[tuple[str, str]]:
     numbered = enumerate(content.split("\n"), 1)
-    return ((f"{name}:{number}", line.removeprefix("\ufeff")) for number, line in numbered if line.strip())
+    return ((f"{name}:{number}", line.removeprefix("\ufeff").rstrip()) for number, line in numbered if line.strip())
 
 
 def _tagged_tokens(place: str, words: list[re.Match[str]]) -> TaggedTokens:

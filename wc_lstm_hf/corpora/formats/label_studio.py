@@ -95,9 +95,7 @@ def _field(texts: dict[str, str], to_name: str, spans: list[RawSpan]) -> str:
     """The export lacks the template, whose <Text> tag is named after its field as a rule, but need not be."""
     drafts = {field: Draft("", text, spans, units=CODE_POINTS) for field, text in texts.items()}
     misses = {field: locate(draft).count(None) for field, draft in drafts.items()}
-    fitting = [field for field in texts if misses[field] == min(misses.values())]
-    if to_name in texts and (to_name in fitting or not drafts[to_name].is_quoted):
-        fitting = [to_name]
+    fitting = [to_name] if to_name in texts else [field for field in texts if misses[field] == min(misses.values())]
     if len(fitting) != 1:
         raise ValueError(
             f"cannot tell which of the fields {list(texts)} was annotated. Export JSON rather than JSON-MIN, "

@@ -40,6 +40,7 @@ LAYOUTS = {
 }
 TEXT, SPANS, START, END, LABEL, QUOTE = (tuple(dict.fromkeys(keys)) for keys in zip(*LAYOUTS.values(), strict=True))
 TAGS = ("ner_tags", "tags", "labels", "label")
+WHOLE_NUMBER = re.compile(r"[0-9]{1,15}(\.0)?")  # pandas and spreadsheets write 2 as 2.0 or "2"
 LOOKS_LIKE_JSON = re.compile(r"""\s*(\[\s*)?\{\s*["'}]""")
 
 
@@ -148,6 +149,7 @@ def _span(span: Any, label: Any = None) -> RawSpan:
     is_row = isinstance(span, list) and len(span) <= 4
     fields = _fields(dict(enumerate(span)) if is_row else span if isinstance(span, dict) else {})
     start, end, label = _first(fields, START), _first(fields, END), label or _first(fields, LABEL)
+    start, end = (int(float(n)) if WHOLE_NUMBER.fullmatch(str(n)) else n for n in (start, end))
     if not (type(start) is type(end) is int and isinstance(label, str | int) and str(label).strip()):
         raise ValueError(f"a span needs a whole-number start and end, and a label, but found {str(span)[:120]}")
     if fields.get("answer") in ("reject", "ignore"):  # Prodigy's verdict on one suggestion

@@ -11,7 +11,7 @@ from ...models.schemes import OUTSIDE, Span, spans_to_tags, split_tag, tags_to_s
 from ..example import UNLABELLED, Draft, RawSpan
 from ..problems import Problems, first_few
 
-TAG = re.compile(r"([BIMESLU])[-_](\S.*)", re.IGNORECASE)
+TAG = re.compile(r"([BIMESLU])[-_](\S[^\x00-\x1f]*)", re.IGNORECASE)
 TYPE_FIRST_TAG = re.compile(r"([^\s/,;\x02]+)[-_]([BIMESLU])")
 SYNONYMS = str.maketrans("MLU", "IES")  # BMES and BILOU are BIOES under other letters
 LATIN = re.compile(r"[0-9A-Za-z\u00c0-\u00d6\u00d8-\u00f6\u00f8-\u024f\u0370-\u052fＡ-Ｚａ-ｚ]")
@@ -154,7 +154,7 @@ def find_tokens(tokens: list[str], text: str) -> Sequence[int] | None:
     return None if text[end:].strip() else starts
 
 
-def join_tokens(tokens: list[str], word_level: bool) -> tuple[str, Sequence[int]]:
+def join_tokens(tokens: Sequence[str], word_level: bool) -> tuple[str, Sequence[int]]:
     """Chinese words are written without spaces, but two Latin words need one between them."""
     text = "".join(tokens)
     if len(text) == len(tokens) and not word_level:
