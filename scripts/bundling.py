@@ -8,6 +8,8 @@ from safetensors.torch import load_file, save_file
 
 from wc_lstm_hf import pretrained_path
 
+from .graphs import bundle_graphs
+
 MODEL_CARDS = Path(__file__).parents[1] / "model_cards"
 
 
@@ -23,4 +25,5 @@ def bundle(checkpoint, name):
     for file in (folder / "config.json", folder / "tokenizer_config.json"):
         fields = {key: value for key, value in json.loads(file.read_bytes()).items() if key != "auto_map"}
         file.write_text(json.dumps(fields, indent=2) + "\n", encoding="utf-8")
+    bundle_graphs()
     return folder

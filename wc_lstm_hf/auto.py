@@ -37,7 +37,7 @@ class _VersionCheck:
 
 
 def _register(_: ModuleType) -> None:
-    if "transformers" not in sys.modules or not _is_supported(_transformers_version()):
+    if not sys.modules.get("transformers") or not _is_supported(_transformers_version()):
         return
     try:
         from .models.configuration_wc_lstm import WCLSTMConfig

@@ -1,8 +1,5 @@
-import json
 import multiprocessing
 import shutil
-import subprocess
-import sys
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
 import pytest
@@ -11,11 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from transformers import pipeline
 
-from wc_lstm_hf import Tagger, build_model, pretrained_path
+from wc_lstm_hf import Tagger, pretrained_path
 from wc_lstm_hf.corpora.loading import read_corpus
-from wc_lstm_hf.models.configuration_wc_lstm import STRATEGIES
 from wc_lstm_hf.tagging import batching
-from wc_lstm_hf.tagging.engines.export import export_checkpoint
 
 SENTENCE = "王小明在杭州的浙江大学读书。"
 PIECES = st.sampled_from(["王小明", "北京", "在", "清华大学", " ", "\n", "😀", "[PAD]", "\ud800", "Ａ", "7", "。"])
@@ -58,20 +53,6 @@ def test_the_float_engines_agree_with_the_pipeline(texts):
         assert [spans(found) for found in Tagger.from_pretrained(engine=engine)(texts)] == expected
 
 
-@pytest.mark.parametrize("strategy", STRATEGIES)
-def test_every_strategy_exports(strategy, texts, tmp_path):
-    torch.manual_seed(0)
-    model, tokenizer = build_model(
-        texts, ["A"], lexicon=["公司", "远帆公司", "帆公司"], strategy=strategy, hidden_size=8
-    )
-    model.save_pretrained(tmp_path)
-    tokenizer.save_pretrained(tmp_path)
-    expected = Tagger.from_model(model, tokenizer).emitter(texts).emissions
-    for engine, tolerance in [("float32", 1e-5), ("int8", 0.03)]:
-        actual = Tagger.from_pretrained(tmp_path, engine=engine).emitter(texts).emissions
-        assert actual == pytest.approx(expected, abs=tolerance)
-
-
 def test_a_score_is_the_share_of_the_readings_that_hold_the_entity(tagger):
     readings = tagger.n_best("长安汽车", 1000)
     probabilities = [reading["probability"] for reading in readings]
@@ -107,25 +88,6 @@ def test_streams_threads_and_processes_agree(tagger, texts):
         assert [spans(found) for found in threads.map(tagger, texts)] == expected
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as processes:
         assert [spans(found) for found in processes.submit(tagger, texts).result()] == expected
-
-
-def test_an_export_and_a_cached_engine_need_no_torch(tagger, tmp_path):
-    export_checkpoint("ner", tmp_path)
-    program = (
-        "import json, sys; sys.modules['torch'] = sys.modules['transformers'] = None; from wc_lstm_hf import Tagger\n"
-        "print(json.dumps([Tagger.from_pretrained(model)(sys.argv[2]) for model in ('ner', sys.argv[1])]))"
-    )
-    printed = subprocess.run([sys.executable, "-c", program, tmp_path, SENTENCE], capture_output=True, check=True)
-    assert json.loads(printed.stdout) == [tagger(SENTENCE)] * 2
-    (tmp_path / "model.onnx").write_bytes(b"\x08")
-    with pytest.raises(OSError, match=r"model\.onnx is truncated"):
-        Tagger.from_pretrained(tmp_path, engine="float32")
-
-
-def test_a_cache_that_cannot_be_written_is_no_obstacle(tagger, tmp_path, monkeypatch):
-    (tmp_path / "file").touch()
-    monkeypatch.setenv("WC_LSTM_CACHE", str(tmp_path / "file" / "cache"))
-    assert Tagger.from_pretrained()(SENTENCE) == tagger(SENTENCE)
 
 
 @pytest.mark.parametrize("name", ["lexicon.txt", "vocabulary.json", "config.json", "model.safetensors"])

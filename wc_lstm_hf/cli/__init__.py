@@ -1,23 +1,49 @@
 """The `wc-lstm` command: arguments and printing only. Commands import heavy libraries when they run."""
 
+import errno
 import gc
+import io
 import logging
+import os
+import sys
+from contextlib import suppress
 from typing import Any
 
 import click
 
 from . import convert, distill, evaluate, export, pp, tag, train
 
+# As the system words it, for Python and safetensors alike, and as torch does.
+FULL_DISK = (os.strerror(errno.ENOSPC), os.strerror(errno.EDQUOT), "file write failed")
+
 
 class Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         """Bad input is a ValueError or an OSError throughout the package: print its message, not a traceback."""
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
         try:
-            return super().invoke(ctx)
+            result = super().invoke(ctx)
+            sys.stdout.flush()  # while a failure can still be reported
         except BrokenPipeError:
             raise  # click ends quietly on it, as in `wc-lstm tag | head`
-        except (ValueError, OSError) as error:
-            raise click.ClickException(str(error)) from error
+        except Exception as error:
+            if any(sign in f"{error} {error.__context__}" for sign in FULL_DISK):
+                _drop_unwritable_output()
+                raise click.ClickException(f"The disk is full: {error}") from error
+            if isinstance(error, ValueError | OSError | EOFError):  # of the last, click would say only "Aborted!"
+                raise click.ClickException(str(error)) from error
+            raise
+        return result
+
+
+def _drop_unwritable_output() -> None:
+    """Python would try it again on leaving, and report the same failure."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        with suppress(OSError):
+            sys.stdout.close()
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})

@@ -1,6 +1,7 @@
 """What the files of a checkpoint agree on, whether transformers or a torch-free engine reads them."""
 
 import json
+import zlib
 from pathlib import Path
 
 FORMAT_VERSION = 1  # configurations, vocabularies and exports all carry it
@@ -25,3 +26,8 @@ def check_same_checkpoint(tokenizer_file: Path, identity: str, config_file: Path
     """Refuse a tokenizer that lies beside the config.json of another tokenizer's model."""
     if config_file and json.loads(config_file.read_bytes()).get("vocabulary_id") not in (None, identity):
         raise OSError(f"{tokenizer_file} and {config_file} come from different checkpoints.")
+
+
+def weights_signature(vocabulary_id: str | None, head_types: list[str] | None) -> int:
+    """Saved with the weights, to tell when they lie beside another checkpoint's config.json."""
+    return zlib.crc32(json.dumps([vocabulary_id, head_types]).encode())

@@ -1,9 +1,7 @@
 """What both model families share: configuration, strict loading, and a CRF head that speaks BIO to Hugging Face."""
 
-import json
 import os
 import shutil
-import zlib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
@@ -16,7 +14,7 @@ from torch import Tensor, nn
 from transformers import PreTrainedConfig, PreTrainedModel, initialization
 from transformers.modeling_outputs import TokenClassifierOutput
 
-from .checkpoint_format import FORMAT_VERSION, check_format_version
+from .checkpoint_format import FORMAT_VERSION, check_format_version, weights_signature
 from .crf import CRF, flatten, unflatten
 from .schemes import OUTSIDE
 from .states import States, types_of
@@ -159,8 +157,7 @@ class CRFTokenClassifier(StrictlyLoadedModel):
         return _by_index(self.config.id2label)
 
     def _signature(self) -> Tensor:
-        """Saved with the weights, to tell when they lie beside another checkpoint's config.json."""
-        return torch.tensor(zlib.crc32(json.dumps([self.config.vocabulary_id, self.config.head_types]).encode()))
+        return torch.tensor(weights_signature(self.config.vocabulary_id, self.config.head_types))
 
     def _init_weights(self, module: nn.Module) -> None:
         if isinstance(module, CRF):

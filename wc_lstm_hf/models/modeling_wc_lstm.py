@@ -80,7 +80,9 @@ class WCLSTMModel(WCLSTMPreTrainedModel):
         if self.projection:
             return torch.ones_like(self.projection.bias)
         tables = [self.char_embeddings, *([self.words.embeddings] * self.word_vectors if self.words else [])]
-        return torch.cat([table(torch.arange(len(table.weight), device=self.device)).abs().amax(0) for table in tables])
+        # Not len(), which would fix the number of rows in a traced graph.
+        rows = (table(torch.arange(table.weight.shape[0], device=self.device)) for table in tables)
+        return torch.cat([values.abs().amax(0) for values in rows])
 
     def encode(self, char_rows: Tensor, forward_words: Tensor, backward_words: Tensor, lengths: Tensor) -> Tensor:
         """Equation 11, for rows padded on the right. Exported engines are traced from this.

@@ -1,8 +1,8 @@
 """What `Tagger` needs of a model family: the CRF's emissions for texts."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -11,6 +11,8 @@ from ..models.pp_columns import build_columns, segment
 from ..models.states import States
 from ..models.vocabulary import Vocabulary, bounds_of
 from .linear_chunker import LinearChunker
+
+Arrays = dict[str, np.ndarray]
 
 
 class Lattice(NamedTuple):
@@ -40,8 +42,15 @@ class Engine(Protocol):
     uses_all_cores: bool
     batch_characters: int
 
-    def __call__(self, *inputs: np.ndarray) -> np.ndarray:
-        """Emissions [batch, length, states] for the arguments of `WCLSTMModel.encode`."""
+    def __call__(self, inputs: Arrays, lengths: np.ndarray) -> np.ndarray:
+        """Emissions [batch, length, states] for the arrays of `Vocabulary.encode`, as rows padded on the right."""
+
+
+def decoding_crf(config: Mapping[str, Any], transitions: np.ndarray) -> tuple[States, np.ndarray]:
+    """The states, and the transitions with -inf for illegal ones and into states that no public label spells."""
+    states = States(config["head_types"], config["tag_scheme"], config["constrained"])
+    is_spelt = np.append(states.of_labels(list(config["id2label"].values())).any(0), True)
+    return states, np.where(states.legal & is_spelt, transitions.astype(np.float64), -np.inf)
 
 
 class CharacterEmitter:
@@ -58,7 +67,7 @@ class CharacterEmitter:
         # Padding repeats whatever follows a text. Neither direction of the LSTM reads it before the text.
         columns = np.arange(max(map(len, texts)))
         padded = np.minimum(bounds[:-1, None] + columns, bounds[-1] - 1)
-        emissions = self.engine(*(rows.take(padded, 0) for rows in inputs.values()), lengths)
+        emissions = self.engine({name: rows.take(padded, 0) for name, rows in inputs.items()}, lengths)
         emissions = emissions[columns < lengths[:, None]].astype(np.float64)
         self.states.keep_edges_off(emissions, inputs["input_ids"] == BLANK_ROW)
         positions = np.arange(bounds[-1] + 1)

@@ -1,1 +1,6 @@
 """What runs the network: ONNX Runtime, or torch."""
+
+import os
+
+# ONNX Runtime otherwise writes a device id and reports to its maker. It reads this when it is first imported.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")

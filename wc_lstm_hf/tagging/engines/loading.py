@@ -1,64 +1,31 @@
-"""From a name, a folder or a Hub id to an emitter. torch is imported only if there is no ONNX engine yet."""
+"""From a folder to an emitter. torch is imported only for its own engines, and for a shape that is new here."""
 
-import hashlib
-import logging
-import os
-import tempfile
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
-from platformdirs import user_cache_path
+import numpy as np
+from safetensors import SafetensorError
+from safetensors.numpy import load_file
 
-from ...checkpoints import CONFIG_FILE, GRAPH_FILES, WEIGHTS_FILE, is_export, load_model, load_vocabulary, read_config
-from ...models.checkpoint_format import CHUNKER_TYPE
-from ..emitters import CharacterEmitter, ChunkerEmitter, Emitter, Engine
+from ...checkpoints import (
+    CONFIG_FILE,
+    GRAPH_FILES,
+    TABLES_FILE,
+    WEIGHTS_FILE,
+    is_export,
+    load_model,
+    load_vocabulary,
+    read_config,
+)
+from ...models.checkpoint_format import CHUNKER_TYPE, check_format_version, weights_signature
+from ...models.states import States, types_of
+from ..emitters import Arrays, CharacterEmitter, ChunkerEmitter, Emitter, Engine
 from ..linear_chunker import LinearChunker
-from .onnx import OnnxEngine, fastest_precision
-
-logger = logging.getLogger(__name__)
+from .cache import find_graphs
+from .onnx import BAD_GRAPH, TRANSITIONS, OnnxEngine, fastest_precision
 
 ENGINES = ("auto", "int8", "float32", "torch", "bfloat16")
-
-
-def _cached_engine(folder: Path, precision: str) -> OnnxEngine:
-    """Keyed by the checkpoint's content and by the code that is traced, so an entry is never stale."""
-    here = Path(__file__).parent
-    sources = [
-        folder / CONFIG_FILE,
-        folder / WEIGHTS_FILE,
-        here / "export.py",
-        here / "../../models/modeling_wc_lstm.py",
-    ]
-    key = hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()[:24]
-    path = Path(os.environ.get("WC_LSTM_CACHE") or user_cache_path("wc_lstm_hf"), f"{key}.{GRAPH_FILES[precision]}")
-    with suppress(OSError):  # absent or damaged: make it again
-        return OnnxEngine.load(path)
-
-    logger.info("Preparing this checkpoint for fast tagging; later runs skip this step.")
-    from .export import export_graph
-
-    graph = export_graph(load_model(folder), precision)
-    with suppress(OSError):  # with nowhere to write, tagging works all the same
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-            Path(scratch, path.name).write_bytes(graph)
-            Path(scratch, path.name).replace(path)
-    return OnnxEngine(graph)
-
-
-def _load_engine(folder: Path, engine: str, device: str) -> Engine:
-    if device != "cpu" or engine in ("torch", "bfloat16"):
-        if engine in GRAPH_FILES:
-            raise ValueError(f"The {engine} engine runs on the CPU. On {device}, use torch or bfloat16.")
-        from .torch import TorchEngine
-
-        return TorchEngine.on_device(load_model(folder), device, engine)
-    precision = fastest_precision() if engine == "auto" else engine
-    graph = folder / GRAPH_FILES[precision]
-    loaded = OnnxEngine.load(graph) if is_export(folder) else _cached_engine(folder, precision)
-    if loaded.vocabulary_id != read_config(folder).get("vocabulary_id"):
-        raise OSError(f"{folder}: {GRAPH_FILES[precision]} and {CONFIG_FILE} come from different checkpoints.")
-    return loaded
 
 
 def load_emitter(folder: Path, engine: str = "auto", device: str = "cpu") -> Emitter:
@@ -69,3 +36,66 @@ def load_emitter(folder: Path, engine: str = "auto", device: str = "cpu") -> Emi
             raise ValueError(f"{folder} holds a feature CRF, which runs on the CPU and has no choice of engine.")
         return ChunkerEmitter(LinearChunker.load(folder))
     return CharacterEmitter(_load_engine(folder, engine, device), load_vocabulary(folder))
+
+
+def _load_engine(folder: Path, engine: str, device: str) -> Engine:
+    if device != "cpu" or engine in ("torch", "bfloat16"):
+        if engine in GRAPH_FILES:
+            raise ValueError(f"The {engine} engine runs on the CPU. On {device}, use torch or bfloat16.")
+        if is_export(folder):
+            raise ValueError(f"{folder} is an export, which runs on the CPU in int8 or float32.")
+        from .torch import TorchEngine
+
+        return TorchEngine.on_device(load_model(folder), device, engine)
+    precision = fastest_precision() if engine == "auto" else engine
+    if is_export(folder):
+        return _open_export(folder, precision)
+    config, weights = read_weights(folder)
+    graphs = find_graphs(folder, config, weights, precision)
+    return OnnxEngine(graphs.network, graphs.constants(weights), weights, config)
+
+
+def read_weights(folder: Path) -> tuple[dict[str, Any], Arrays]:
+    """A tagger's configuration, and its weights with the floating ones in float32."""
+    config = read_config(folder)
+    with suppress(OSError, SafetensorError, LookupError, TypeError, ValueError):
+        weights = load_file(folder / WEIGHTS_FILE)
+        if _fit_as_they_are(weights, config):
+            return config, {name: _widened(value) for name, value in weights.items()}
+    # The model mends what can be mended, such as bfloat16 or edited labels, and names any other fault.
+    model = load_model(folder).float()
+    config |= {name: getattr(model.config, name) for name in ("id2label", "head_types", "tag_scheme", "constrained")}
+    return config, {name: value.numpy() for name, value in model.state_dict().items()}
+
+
+def _fit_as_they_are(weights: Arrays, config: dict[str, Any]) -> bool:
+    check_format_version(config["format_version"])
+    labels, types = [config["id2label"][str(index)] for index in range(len(config["id2label"]))], config["head_types"]
+    return (
+        _is_signed(weights, config)
+        and types_of(labels) == types
+        and len(weights[TRANSITIONS]) == len(States(types, config["tag_scheme"], config["constrained"])) + 1
+    )
+
+
+def _is_signed(weights: Arrays, config: dict[str, Any]) -> bool:
+    return weights.get("signature") == weights_signature(config["vocabulary_id"], config["head_types"])
+
+
+def _widened(weight: np.ndarray) -> np.ndarray:
+    return weight if weight.dtype.kind in "iu" else weight.astype(np.float32, copy=False)
+
+
+def _open_export(folder: Path, precision: str) -> OnnxEngine:
+    config, graph, tables = read_config(folder), folder / GRAPH_FILES[precision], folder / TABLES_FILE
+    check_format_version(config["format_version"])
+    try:
+        weights = load_file(tables) if tables.exists() else {}  # in format 1 they are inside each graph
+    except SafetensorError as error:
+        raise OSError(f"{tables} is truncated or damaged ({error}).") from error
+    if weights and not _is_signed(weights, config):
+        raise OSError(f"{tables} and {CONFIG_FILE} come from different checkpoints.")
+    try:
+        return OnnxEngine(graph.read_bytes(), {}, weights, config)
+    except (*BAD_GRAPH, KeyError, ValueError) as error:
+        raise OSError(f"{graph} is truncated, damaged or without its {TABLES_FILE} ({error}).") from error

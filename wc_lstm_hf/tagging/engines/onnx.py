@@ -1,19 +1,41 @@
 """The network on ONNX Runtime. Imports neither torch nor transformers."""
 
 import json
-from pathlib import Path
-from typing import Any
+import os
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 import onnxruntime
 from llvmlite.binding import get_host_cpu_features
 from onnxruntime.capi import onnxruntime_pybind11_state as failures
 
-from ...models.checkpoint_format import check_format_version
-from ...models.states import States
+from ..emitters import Arrays, decoding_crf
 
-INPUTS = ("char_rows", "forward_words", "backward_words", "lengths")
-CRF_METADATA = "crf"  # the graph's metadata holds what the decoder needs, as JSON
+if os.environ.get("ORT_DISABLE_TELEMETRY") == "1":
+    onnxruntime.disable_telemetry_events()  # the variable comes too late where the program imported it before us
+
+BAD_GRAPH = (failures.InvalidProtobuf, failures.InvalidArgument, failures.InvalidGraph, failures.Fail)
+LENGTHS, TRANSITIONS = "lengths", "crf.transitions"
+CRF_METADATA = "crf"  # an exported graph has its transitions, and which checkpoint it is of, as JSON
+FORMAT_1_INPUTS = {"char_rows": "input_ids", "forward_words": "forward_word_ids", "backward_words": "backward_word_ids"}
+
+
+class Graphs(NamedTuple):
+    """A network's shape as two ONNX models. They hold no weights, so they serve every checkpoint of that shape."""
+
+    prepare: bytes  # from the checkpoint's weights to the constants of `network`, such as the LSTMs' in int8
+    network: bytes  # from a batch, and the weights that `has_open_rows`, to emissions
+
+    def constants(self, weights: Arrays) -> Arrays:
+        session = _session(self.prepare, {})
+        values = session.run(None, {given.name: weights[given.name] for given in session.get_inputs()})
+        return {output.name: value for output, value in zip(session.get_outputs(), values, strict=True)}
+
+
+def has_open_rows(weight: str) -> bool:
+    """Whether a weight has a row for each character, word or state. It is fed with every batch, and never copied."""
+    return weight.endswith("embeddings.weight") or weight.startswith("classifier.")
 
 
 def fastest_precision() -> str:
@@ -21,32 +43,35 @@ def fastest_precision() -> str:
     return "int8" if get_host_cpu_features().get("avx2") else "float32"
 
 
+def _session(graph: bytes, constants: Arrays) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.enable_mem_pattern = False  # nearly every batch has a shape of its own
+    values = list(map(onnxruntime.OrtValue.ortvalue_from_numpy, constants.values()))
+    options.add_external_initializers(list(constants), values)
+    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+
+
 class OnnxEngine:
     uses_all_cores = False  # one thread a batch: threads within one spend their time waiting at every character
     batch_characters = 1536
 
-    def __init__(self, graph: bytes) -> None:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        options.enable_mem_pattern = False  # nearly every batch has a shape of its own
-        self.graph = graph
-        self.session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
-        self.inputs = {given.name for given in self.session.get_inputs()}  # the character baseline takes no words
-        crf = json.loads(self.session.get_modelmeta().custom_metadata_map[CRF_METADATA])
-        check_format_version(crf["format_version"])
-        self.states = States(crf["types"], crf["tag_scheme"], crf["constrained"])
-        self.transitions, self.vocabulary_id = np.array(crf["transitions"]), crf["vocabulary_id"]
-
-    @classmethod
-    def load(cls, path: Path) -> "OnnxEngine":
-        try:
-            return cls(path.read_bytes())
-        except (failures.InvalidProtobuf, failures.InvalidArgument, failures.Fail, KeyError) as error:
-            raise OSError(f"{path} is truncated, damaged or not an export of wc_lstm_hf ({error}).") from error
+    def __init__(self, graph: bytes, constants: Arrays, weights: Arrays, config: Mapping[str, Any]) -> None:
+        """`weights` has those that the graph is fed, and the CRF's transitions unless an exported graph has them."""
+        self.session = _session(graph, constants)
+        crf = json.loads(self.session.get_modelmeta().custom_metadata_map.get(CRF_METADATA, "null"))
+        if crf and (crf["vocabulary_id"], crf["types"]) != (config["vocabulary_id"], config["head_types"]):
+            raise ValueError("it and config.json come from different checkpoints")
+        transitions = np.array(crf["transitions"]) if crf else weights[TRANSITIONS]
+        self.states, self.transitions = decoding_crf(config, transitions)
+        names = [given.name for given in self.session.get_inputs()]
+        self.tables = {name: weights[name] for name in names if has_open_rows(name)}
+        self.inputs = {name: FORMAT_1_INPUTS.get(name, name) for name in names if name not in self.tables}
+        self.arguments = graph, constants, self.tables | {TRANSITIONS: transitions}, config
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return OnnxEngine, (self.graph,)
+        return OnnxEngine, self.arguments
 
-    def __call__(self, *inputs: np.ndarray) -> np.ndarray:
-        feed = {name: array for name, array in zip(INPUTS, inputs, strict=True) if name in self.inputs}
-        return self.session.run(None, feed)[0]
+    def __call__(self, inputs: Arrays, lengths: np.ndarray) -> np.ndarray:
+        given = {**inputs, LENGTHS: lengths}
+        return self.session.run(None, self.tables | {name: given[source] for name, source in self.inputs.items()})[0]

@@ -1,4 +1,4 @@
-"""The torch model as an engine, and as the source of the ONNX one."""
+"""The torch model as an engine, and as the source of the ONNX ones."""
 
 import numpy as np
 import torch
@@ -7,23 +7,20 @@ from torch import Tensor, nn
 from ...devices import checked_device, has_bfloat16
 from ...models.crf import to_numpy
 from ...models.modeling_wc_lstm import WCLSTMForTokenClassification
+from ...models.vocabulary import WORD_INPUTS
+from ..emitters import Arrays, decoding_crf
 
 
 class Emissions(nn.Module):
-    """The network without its CRF."""
+    """The network without its CRF. Its weights have the names that they have in a checkpoint."""
 
     def __init__(self, model: WCLSTMForTokenClassification) -> None:
         super().__init__()
-        self.encoder, self.classifier = model.wc_lstm, model.classifier
+        self.wc_lstm, self.classifier = model.wc_lstm, model.classifier
 
-    def forward(self, char_rows: Tensor, forward_words: Tensor, backward_words: Tensor, lengths: Tensor) -> Tensor:
-        return self.classifier(self.encoder.encode(char_rows, forward_words, backward_words, lengths))
-
-
-def decoding_transitions(model: WCLSTMForTokenClassification) -> np.ndarray:
-    transitions = to_numpy(model.crf.legal_transitions())
-    transitions[:, :-1][:, ~model.label_states().any(0)] = -np.inf  # states that no public label spells
-    return transitions
+    def forward(self, inputs: dict[str, Tensor], lengths: Tensor) -> Tensor:
+        ending, starting = (inputs[name] for name in WORD_INPUTS)
+        return self.classifier(self.wc_lstm.encode(inputs["input_ids"], ending, starting, lengths))
 
 
 class TorchEngine:
@@ -31,7 +28,8 @@ class TorchEngine:
 
     def __init__(self, model: WCLSTMForTokenClassification, bfloat16: bool = False) -> None:
         self.network, self.device, self.bfloat16 = Emissions(model), model.device, bfloat16
-        self.states, self.transitions = model.crf.states, decoding_transitions(model)
+        model.label_states()  # raises if the labels are not those of the head
+        self.states, self.transitions = decoding_crf(vars(model.config), to_numpy(model.crf.transitions))
         self.batch_characters = 4096 if self.device.type == "cpu" else 65536
 
     @classmethod
@@ -40,6 +38,7 @@ class TorchEngine:
         native = has_bfloat16(checked_device(device))
         return cls(model.to(device), engine == "bfloat16" or (engine == "auto" and native))
 
-    def __call__(self, *inputs: np.ndarray) -> np.ndarray:
+    def __call__(self, inputs: Arrays, lengths: np.ndarray) -> np.ndarray:
+        tensors = {name: torch.as_tensor(array, device=self.device) for name, array in inputs.items()}
         with torch.no_grad(), torch.autocast(self.device.type, torch.bfloat16, enabled=self.bfloat16):
-            return to_numpy(self.network(*(torch.from_numpy(array).to(self.device) for array in inputs)))
+            return to_numpy(self.network(tensors, torch.as_tensor(lengths, device=self.device)))
