@@ -96,6 +96,12 @@ def test_errors(save, content, options, message):
         read_dictionary(save(content), **options)
 
 
+@pytest.mark.parametrize("content", ['{"北京": 1}', '{"北京": {"type": "LOC"}}', "[" * 100_000, "{"], ids=range(4))
+def test_bad_json(save, content):
+    with pytest.raises(ValueError, match=r"d\.json"):
+        read_dictionary(save(content, "d.json"))
+
+
 words = st.text('京 #"\t,;@1a😀\\', min_size=1).map(str.strip).filter(bool) | st.sampled_from(["word", "type"])
 
 

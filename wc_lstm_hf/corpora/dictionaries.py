@@ -125,6 +125,8 @@ def _json_rows(path: FilePath, encoding: str) -> Iterator[Row]:
             content = json.load(stream, object_pairs_hook=tuple)  # a dict would hide a repeated word
         except json.JSONDecodeError as error:
             raise ValueError(f"{path}:{error.lineno}: not valid JSON: {error.msg}") from error
+        except RecursionError as error:
+            raise ValueError(f"{path}: the JSON is nested too deeply") from error
     for number, item in enumerate(content if isinstance(content, tuple) else [("", content)], 1):
         for word, type_ in typed_words([item]):
             if not (isinstance(word, str) and isinstance(type_, str)):
