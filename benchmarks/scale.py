@@ -16,7 +16,6 @@ import numpy as np
 
 from scripts.msra import msra_test
 from wc_lstm_hf import Dictionary, Tagger, pretrained_path
-from wc_lstm_hf.training.scores import score_spans
 
 from . import systems
 from .common import in_fresh_process, parser, peak_megabytes, print_header, print_row, seconds, speed
@@ -90,31 +89,11 @@ def dictionary(data):
 
 
 def long_text(data):
-    from wc_lstm_hf.models.schemes import Span
-    from wc_lstm_hf.models.vocabulary import bounds_of
-    from wc_lstm_hf.tagging.decoding import Decoding
-
-    test, tagger = msra_test(data), Tagger.from_pretrained()
-    texts = [example.text for example in test]
+    texts, tagger = texts_of(data), Tagger.from_pretrained()
     joined, bulk = "".join(texts), speed(tagger, texts)
     for length in (500_000, 2_000_000):
         share = speed(tagger, [(joined * 12)[:length]], 1) / bulk
         print_row(f"One string of {length:,}", f"{share:.0%} of bulk speed, peak {peak_megabytes():.0f} MB")
-    for name, text in {"as one string": joined, "without punctuation": "".join(filter(str.isalnum, joined))}.items():
-        whole = {span[:3] for span in Decoding([text], tagger.emitter, tagger.dictionary).best()[0]}
-        windowed = set(systems.spans_of([tagger(text)])[0])
-        print_row(
-            f"Windows against whole text, MSRA test {name}",
-            f"{len(whole ^ windowed)} of {len(whole):,} entities differ",
-        )
-    offsets = bounds_of(texts).tolist()
-    gold = [
-        Span(s + at, e + at, kind) for example, at in zip(test, offsets, strict=False) for s, e, kind in example.spans
-    ]
-    whole = [span[:3] for span in Decoding([joined], tagger.emitter, tagger.dictionary).best()[0]]
-    for name, found in {"in windows": systems.spans_of([tagger(joined)])[0], "whole": whole}.items():
-        f1 = score_spans([type(test[0])(joined, tuple(gold))], [found]).f1
-        print_row(f"F1 on MSRA test as one string, {name}", f"{100 * f1:.2f}")
 
 
 def large_file(data):

@@ -2,6 +2,7 @@ import gzip
 import json
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 from click.testing import CliRunner
@@ -40,6 +41,34 @@ def test_markup_stays_text_in_html():
     page = run(*LINES, "--format", "html").stdout
     assert "&lt;b&gt;" in page
     assert "北京</b>" not in page
+
+
+def test_a_file_is_not_taken_for_a_text(tmp_path):
+    (tmp_path / "a.txt").write_text("北京", encoding="utf-8")
+    result = run(tmp_path / "a.txt")
+    assert result.exit_code == 2
+    assert f"--input {tmp_path / 'a.txt'}" in result.stderr
+
+
+def test_the_revision_is_passed_on(tagger, monkeypatch):
+    asked = []
+    monkeypatch.setattr(type(tagger), "from_pretrained", lambda _, **options: asked.append(options) or tagger)
+    assert run("北京", "--model", "someone/model", "--revision", "v2").exit_code == 0
+    assert asked[0]["revision"] == "v2"
+
+
+def test_a_piped_line_is_answered_before_the_input_closes(tagger):
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    command = [sys.executable, "-m", "wc_lstm_hf", "tag"]
+    with ThreadPoolExecutor(1) as reader, subprocess.Popen(command, encoding="utf-8", **pipes) as process:
+        for line in LINES:
+            print(line, file=process.stdin, flush=True)
+            answer = reader.submit(process.stdout.readline)
+            assert wait([answer], timeout=120).done or process.kill()
+            assert json.loads(answer.result()) == {"text": line, "entities": tagger(line)}
+        process.stdout.close()  # as `head` does
+        print(LINES[0], file=process.stdin, flush=True)
+        assert (process.wait(120), process.stderr.read()) == (1, "")
 
 
 def test_help_imports_nothing_heavy():

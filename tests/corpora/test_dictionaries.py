@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from wc_lstm_hf.corpora.dictionaries import MODES, read_dictionary, write_dictionary
 
-CITIES = [("北京", "LOC", "force"), ("New York", "LOC", "force")]
+CITIES = [("北京", "LOC", "prefer"), ("New York", "LOC", "prefer")]
 
 
 @pytest.mark.parametrize(

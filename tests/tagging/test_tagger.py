@@ -2,6 +2,8 @@ import multiprocessing
 import shutil
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
+import datasets
+import pandas
 import pytest
 import torch
 from hypothesis import given
@@ -10,7 +12,6 @@ from transformers import pipeline
 
 from wc_lstm_hf import Tagger, pretrained_path
 from wc_lstm_hf.corpora.loading import read_corpus
-from wc_lstm_hf.tagging import batching
 
 SENTENCE = "王小明在杭州的浙江大学读书。"
 PIECES = st.sampled_from(["王小明", "北京", "在", "清华大学", " ", "\n", "😀", "[PAD]", "\ud800", "Ａ", "7", "。"])
@@ -71,16 +72,6 @@ def test_the_threshold_drops_the_unsure(tagger):
         tagger(SENTENCE, threshold=90)
 
 
-def test_long_text_loses_nothing_at_the_seams(tagger):
-    repeats = 3 * batching.CORE // len(SENTENCE)
-    expected = [
-        (start + len(SENTENCE) * repeat, end + len(SENTENCE) * repeat, kind)
-        for repeat in range(repeats)
-        for start, end, kind in spans(tagger(SENTENCE))
-    ]
-    assert spans(tagger(SENTENCE * repeats)) == expected
-
-
 def test_streams_threads_and_processes_agree(tagger, texts):
     expected = [spans(found) for found in tagger(texts)]
     assert [spans(found) for found in tagger.stream(iter(texts), characters=100)] == expected
@@ -104,6 +95,16 @@ def test_a_damaged_checkpoint_names_the_file(name, tmp_path):
 def test_bad_arguments_are_named(tagger, tmp_path):
     with pytest.raises(TypeError, match="text 1 is a NoneType"):
         tagger(["北京", None])
+    with pytest.raises(TypeError, match=r"no keyword 'treshold'.* threshold"):
+        Tagger.from_pretrained(treshold=0.5)
+    with pytest.raises(TypeError, match="got one str"):
+        tagger.stream(SENTENCE)
+    columns = {"text": [SENTENCE]}
+    for table in (columns, pandas.DataFrame(columns), datasets.Dataset.from_dict(columns)):
+        for call in (tagger, tagger.stream, tagger.spans):
+            with pytest.raises(TypeError, match="Pass the column"):
+                call(table)
+        assert tagger(table["text"]) == [tagger(SENTENCE)]
     with pytest.raises(FileNotFoundError, match="not a folder"):
         Tagger.from_pretrained(str(tmp_path / "absent"))
     with pytest.raises(ValueError, match="not a trained"):

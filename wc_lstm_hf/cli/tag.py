@@ -1,6 +1,7 @@
 """`wc-lstm tag`"""
 
 import json
+import os
 import sys
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -36,8 +37,15 @@ def html_page(results: Iterable[Tagged]) -> Iterator[str]:
 FORMATS = {"jsonl": json_lines, "conll": column_lines, "html": html_page}
 
 
+def refuse_files(_context: click.Context, _parameter: click.Parameter, texts: tuple[str, ...]) -> tuple[str, ...]:
+    for text in texts:
+        if text == "-" or os.path.isfile(text):
+            raise click.UsageError(f"{text} is a file. Write --input {text}, or pipe that name in to tag it as a text.")
+    return texts
+
+
 @click.command()
-@click.argument("texts", nargs=-1, metavar="[TEXT]...")
+@click.argument("texts", nargs=-1, metavar="[TEXT]...", callback=refuse_files)
 @click.option(
     "--input",
     "file",
@@ -50,18 +58,17 @@ FORMATS = {"jsonl": json_lines, "conll": column_lines, "html": html_page}
 def tag(texts: tuple[str, ...], file: str | None, output_format: str, encoding: str, tagger: Any) -> None:
     """Find the entities in each TEXT, or in each line of a file."""
     from ..corpora.text_files import numbered_lines
-    from ..tagging.batching import chunk_stream
-    from ..tagging.tagger import STREAM_CHARACTERS
+    from ..tagging.batching import chunk_arrivals
 
     if texts and file:
         raise click.UsageError("Give either TEXT or --input.")
-    lines = texts or (line for _, line in numbered_lines(file or "-", encoding))
-    is_typed = not texts and file in (None, "-") and sys.stdin.isatty()
     output = sys.stdout.buffer
-    chunks = chunk_stream(lines, 1 if is_typed else STREAM_CHARACTERS)
-    results = (pair for chunk in chunks for pair in zip(chunk, tagger.spans(chunk), strict=True))
-    for piece in FORMATS[output_format](results):
+
+    def results() -> Iterator[Tagged]:
+        for chunk in [texts] if texts else chunk_arrivals(line for _, line in numbered_lines(file or "-", encoding)):
+            yield from zip(chunk, tagger.spans(chunk), strict=True)
+            output.flush()  # whoever writes to the pipe may wait for these answers
+
+    for piece in FORMATS[output_format](results()):
         output.write(piece.encode("utf-8", "backslashreplace"))
-        if is_typed:
-            output.flush()
     output.flush()

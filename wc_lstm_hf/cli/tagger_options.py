@@ -6,8 +6,12 @@ from typing import Any
 
 import click
 
+from ..corpora.dictionaries import DEFAULT_MODE, MODES
+from .common import revision_option
+
 OPTIONS = [
     click.option("--model", default="ner", help="ner, pp, a folder or a Hub id."),
+    revision_option,
     click.option(
         "--dictionary",
         "dictionaries",
@@ -20,14 +24,14 @@ OPTIONS = [
     click.option("--dictionary-encoding", metavar="NAME", help="If it differs from --encoding."),
     click.option(
         "--dictionary-mode",
-        type=click.Choice(["force", "hint", "block"]),
-        default="force",
+        type=click.Choice(MODES),
+        default=DEFAULT_MODE,
         help="For entries that name no mode.",
     ),
     click.option(
         "--threshold", type=click.FloatRange(0, 1), default=0.0, help="Leave out entities with a lower score."
     ),
-    click.option("--threads", type=click.IntRange(min=1), help="By default, one for each core."),
+    click.option("--threads", type=click.IntRange(min=1), help="By default, one for each usable core."),
     click.option(
         "--engine",
         type=click.Choice(["auto", "int8", "float32", "torch", "bfloat16"]),
@@ -53,7 +57,7 @@ def tagger_options(command: Callable[..., Any]) -> Callable[..., Any]:
         dictionary = Dictionary()
         for path in dictionaries:
             dictionary.update(path, encoding=encoding, **reading)
-        options = {name: kwargs.pop(name) for name in ("threshold", "threads", "engine", "device")}
+        options = {name: kwargs.pop(name) for name in ("revision", "threshold", "threads", "engine", "device")}
         return command(*args, tagger=Tagger.from_pretrained(model, dictionary=dictionary, **options), **kwargs)
 
     for option in reversed(OPTIONS):

@@ -13,7 +13,8 @@ from .text_files import FilePath, file_name, open_text, plain_suffix, split_cell
 
 logger = logging.getLogger(__name__)
 
-MODES = ("force", "hint", "block")
+DEFAULT_MODE = "prefer"
+MODES = (DEFAULT_MODE, "force", "hint", "block")
 ENTITY = "(entity[ _]?|实体)?"
 WORD_HEADING = re.compile(rf"{ENTITY}(words?|terms?|names?|text|名称?)|entity|keywords?|术语|词[语条汇]?|实体")
 TYPE_HEADING = re.compile(rf"{ENTITY}(type|label|tag|category|group|类型|类别|标签)")
@@ -45,7 +46,7 @@ def read_dictionary(
     *,
     type: str | None = None,
     column: str | int | None = None,
-    mode: str = "force",
+    mode: str = DEFAULT_MODE,
     encoding: str = "utf-8",
 ) -> list[Entry]:
     """The distinct (word, type, mode) entries. `type` and `mode` serve entries that state none.

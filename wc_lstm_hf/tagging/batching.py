@@ -1,30 +1,16 @@
-"""Long texts into overlapping passages, and passages into batches of similar length."""
+"""Texts into chunks, passages into batches of similar length, and batches onto threads."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+import sys
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import chain
+from typing import TypeVar
 
-from ..models.lexicon import MAX_WORD_LENGTH
+STREAM_CHARACTERS = 200_000
+CHARACTERS_AT_ONCE = 49_152  # in all threads together. Each takes some kilobytes while the network runs
 
-CORE = 4096  # a text up to this long is decoded whole
-MARGIN = MAX_WORD_LENGTH  # context on both sides of a core, enough for any dictionary word that starts within it
-
-
-class Passage(NamedTuple):
-    text: str
-    owner: int  # which text it is from
-    offset: int  # where it starts there
-    core: int  # where, in the owner, the part starts whose entities it reports
-
-
-def cut_passages(texts: Sequence[str]) -> list[Passage]:
-    """In order. Blank text has none."""
-    passages = []
-    for owner, text in enumerate(texts):
-        for core in range(0, len(text), CORE):
-            offset = max(core - MARGIN, 0)
-            if not (piece := text[offset : core + CORE + MARGIN]).isspace():
-                passages.append(Passage(piece, owner, offset, core))
-    return passages
+Result = TypeVar("Result")
 
 
 def group_by_length(lengths: Sequence[int], characters: int) -> list[list[int]]:
@@ -40,6 +26,25 @@ def group_by_length(lengths: Sequence[int], characters: int) -> list[list[int]]:
     return batches
 
 
+def map_batches(
+    work: Callable[[list[int]], Iterable[Result]], lengths: Sequence[int], characters: int, threads: int | None
+) -> list[Result]:
+    """Group the indices of `lengths` into batches, and return what `work` gives for each index, in order."""
+    if len(lengths) == 1:  # one sentence a call
+        return list(work([0]))
+    batches = group_by_length(lengths, characters)
+    if threads == 1 or len(batches) < 2 or sum(lengths) <= characters:
+        done = list(map(work, batches))
+    else:
+        from joblib import cpu_count  # it knows a container's quota, and is too slow an import for one sentence
+
+        largest = max(len(batch) * lengths[batch[0]] for batch in batches)
+        with ThreadPoolExecutor(min(threads or cpu_count(), max(CHARACTERS_AT_ONCE // largest, 1))) as pool:
+            done = list(pool.map(work, batches))
+    results = dict(zip(chain.from_iterable(batches), chain.from_iterable(done), strict=True))
+    return [results[index] for index in range(len(lengths))]
+
+
 def chunk_stream(texts: Iterable[str], characters: int) -> Iterator[list[str]]:
     chunk, size = [], 0
     for text in texts:
@@ -49,4 +54,38 @@ def chunk_stream(texts: Iterable[str], characters: int) -> Iterator[list[str]]:
             yield chunk
             chunk, size = [], 0
     if chunk:
+        yield chunk
+
+
+def chunk_arrivals(texts: Iterable[str], characters: int = STREAM_CHARACTERS) -> Iterator[list[str]]:
+    """Like `chunk_stream`, but a chunk is what has arrived so far. Another thread waits for the rest."""
+    arrived: list[str] = []
+    size, changed, ended = 0, threading.Condition(), Future[None]()
+
+    def read() -> None:
+        nonlocal size
+        _held = sys.stdin  # or an exiting Python would close it under this thread's read, and abort
+        try:
+            for text in texts:
+                with changed:
+                    while size >= characters:
+                        changed.wait()
+                    arrived.append(text)
+                    size += len(text) + 1
+                    changed.notify()
+            ended.set_result(None)
+        except Exception as error:
+            ended.set_exception(error)
+        with changed:
+            changed.notify()
+
+    threading.Thread(target=read, daemon=True).start()  # a daemon, as an open pipe must not keep the process alive
+    while True:
+        with changed:
+            changed.wait_for(lambda: arrived or ended.done())
+            chunk, size = arrived.copy(), 0
+            arrived.clear()
+            changed.notify()
+        if not chunk:
+            return ended.result()
         yield chunk

@@ -1,7 +1,7 @@
-"""A batch of texts to scored spans."""
+"""Texts to scored spans: passages through the model, the rules and the CRF, and back to their places."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
@@ -9,33 +9,93 @@ from ..models import crf_kernels
 from ..models.pp_columns import PHRASE, object_start
 from ..models.schemes import Span
 from ..models.vocabulary import bounds_of
-from .emitters import Emitter
-from .rules.dictionary import Dictionary
+from .batching import map_batches
+from .emitters import Emitter, Lattice
+from .passages import Passage, cut_passages
+from .rules.matching import Matcher
 from .rules.steering import steer
 
 ScoredSpans = dict[Span, float]  # the spans of one text, in order, each with its probability
 MAX_DEPTH = 8
 
 
+def best_spans(
+    texts: Sequence[str], emitter: Emitter, matcher: Matcher | None, threads: int | None
+) -> list[ScoredSpans]:
+    passages = list(cut_passages(texts, matcher))
+
+    def decode(batch: list[int]) -> list[ScoredSpans]:
+        pieces = [passages[index].text for index in batch]
+        return Decoding(pieces, emitter(pieces), emitter, matcher).best()
+
+    lengths = [len(passage.text) for passage in passages]
+    found = map_batches(decode, lengths, emitter.batch_characters, 1 if emitter.uses_all_cores else threads)
+    return _placed(passages, found, len(texts))
+
+
+def best_readings(text: str, emitter: Emitter, matcher: Matcher | None, count: int) -> list[tuple[float, ScoredSpans]]:
+    """The likeliest ways to tag `text`, each with its probability."""
+    passages = list(cut_passages([text], matcher, core=len(text)))
+    if not passages:
+        return [(1.0, {})]
+    pieces = [passage.text for passage in passages]
+    parts = [emitter([piece]) for piece in pieces]  # one batch would pad them all to the longest
+    emissions, _, starts, ends = map(np.concatenate, zip(*parts, strict=True))
+    sizes = [len(part.emissions) for part in parts]
+    offsets = np.repeat(bounds_of(pieces)[:-1], sizes)
+    lattice = Lattice(emissions, np.cumsum([0, *sizes]), starts + offsets, ends + offsets)
+    readings = Decoding(pieces, lattice, emitter, matcher).n_best(count)
+    return [(probability, _placed(passages, found, 1)[0]) for probability, found in readings]
+
+
+def _placed(passages: Iterable[Passage], found: Iterable[ScoredSpans], count: int) -> list[ScoredSpans]:
+    """The passages' spans as those of the `count` texts that they come from."""
+    results: list[ScoredSpans] = [{} for _ in range(count)]
+    for (_, owner, positions, core), spans in zip(passages, found, strict=True):
+        placed = results[owner]
+        free = next(reversed(placed)).end if placed else 0  # an entity of the core before may reach into this one
+        for (start, end, label), score in spans.items():
+            if start in core and positions[start] >= free:
+                placed[Span(positions[start], positions[end - 1] + 1, label)] = score
+    return results
+
+
 class Decoding:
     """The CRF's distribution over the entities of `texts`, none of which is blank."""
 
-    def __init__(self, texts: Sequence[str], emitter: Emitter, dictionary: Dictionary) -> None:
-        self.states, self.transitions = emitter.states, emitter.transitions
+    def __init__(self, texts: Sequence[str], lattice: Lattice, emitter: Emitter, matcher: Matcher | None) -> None:
+        self.lattice, self.states, self.transitions = lattice, emitter.states, emitter.transitions
         self.offsets = bounds_of(texts).tolist()
-        self.lattice = emitter(texts)
-        self.forced = steer(self.lattice, texts, dictionary, emitter) if dictionary else []
-        self.chain = self.lattice.emissions, self.lattice.bounds, self.transitions
+        self.given: list[tuple[int, Span]] = []  # by the rules, with the number of the text
+        self.blocked: list[tuple[int, Span]] = []
+        if matcher and len(matches := matcher(texts)):
+            for start, end, label, mode, _ in steer(lattice, matches, emitter).tolist():
+                owner = bisect_right(self.offsets, start) - 1
+                span = Span(start - self.offsets[owner], end - self.offsets[owner], label)
+                if mode != "hint":
+                    (self.blocked if mode == "block" else self.given).append((owner, span))
+        self.chain = lattice.emissions, lattice.bounds, self.transitions
         self.log_z, self.marginals, _, self.alpha = crf_kernels.posteriors(*self.chain)
 
     def best(self) -> list[ScoredSpans]:
         return self._spans(crf_kernels.viterbi(*self.chain))
 
-    def n_best(self, count: int) -> list[tuple[float, ScoredSpans]]:
-        """The likeliest readings of a batch of one text, each with its probability."""
-        paths, scores = crf_kernels.n_best(self.lattice.emissions, self.transitions, count)
-        probabilities = np.exp(np.minimum(scores - self.log_z[0], 0)).tolist()
-        return [(probability, self._spans(path)[0]) for probability, path in zip(probabilities, paths, strict=True)]
+    def n_best(self, count: int) -> list[tuple[float, list[ScoredSpans]]]:
+        """The likeliest readings of all the texts together, each with its probability."""
+        # One chain, with a token between the texts whose only state stands for their edges.
+        edge = len(self.states)
+        emissions = np.pad(self.lattice.emissions, ((0, 0), (0, 1)), constant_values=-np.inf)
+        emissions = np.insert(emissions, self.lattice.bounds[1:-1], np.append(np.full(edge, -np.inf), 0), axis=0)
+        paths, scores = crf_kernels.n_best(emissions, np.pad(self.transitions, (0, 1), "edge"), count)
+        probabilities = np.exp(np.minimum(scores - self.log_z.sum(), 0)).tolist()
+        readings = zip(probabilities, (self._spans(path[path != edge]) for path in paths), strict=True)
+        return [(probability, found) for probability, found in readings if not self._has_blocked(found)]
+
+    def _has_blocked(self, found: list[ScoredSpans]) -> bool:
+        """Inside a longer entity, a blocked word is still open to the lesser readings."""
+        return any(
+            word.start <= start and end <= word.end for owner, word in self.blocked for start, end, _ in found[owner]
+        )
 
     def _spans(self, path: np.ndarray) -> list[ScoredSpans]:
         lattice, offsets, joins, types = self.lattice, self.offsets, self.states.joins, self.states.types
@@ -47,10 +107,9 @@ class Decoding:
             columns = owners, lattice.starts[firsts], lattice.ends[ends - 1], self.states.type_ids[path[firsts]], scores
             for owner, start, end, kind, score in zip(*(column.tolist() for column in columns), strict=True):
                 found[owner][Span(start - offsets[owner], end - offsets[owner], types[kind])] = score
-        for start, end, kind in self.forced:
-            owner = bisect_right(offsets, start) - 1
-            found[owner][Span(start - offsets[owner], end - offsets[owner], kind)] = 1.0
-        return [dict(sorted(spans.items())) for spans in found] if self.forced else found
+        for owner, span in self.given:
+            found[owner][span] = 1.0
+        return [dict(sorted(spans.items())) for spans in found] if self.given else found
 
 
 def nested_phrases(

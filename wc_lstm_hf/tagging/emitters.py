@@ -1,5 +1,6 @@
 """What `Tagger` needs of a model family: the CRF's emissions for texts."""
 
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
@@ -7,12 +8,16 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from ..models.checkpoint_format import BLANK_ROW
-from ..models.pp_columns import build_columns, segment
+from ..models.pp_columns import PHRASE, build_columns, segment
 from ..models.states import States
 from ..models.vocabulary import Vocabulary, bounds_of
 from .linear_chunker import LinearChunker
 
 Arrays = dict[str, np.ndarray]
+
+# A space between Chinese characters nearly always parts two names, which a model that never saw one would join.
+SPACES_BETWEEN_NAMES = re.compile(r"(?<=[一-鿿])\s+(?=[一-鿿])")
+JOINING_COST = 6.0  # in log-odds: little enough for a model that has learned such names to pay
 
 
 class Lattice(NamedTuple):
@@ -69,7 +74,11 @@ class CharacterEmitter:
         padded = np.minimum(bounds[:-1, None] + columns, bounds[-1] - 1)
         emissions = self.engine({name: rows.take(padded, 0) for name, rows in inputs.items()}, lengths)
         emissions = emissions[columns < lengths[:, None]].astype(np.float64)
-        self.states.keep_edges_off(emissions, inputs["input_ids"] == BLANK_ROW)
+        if (blank := inputs["input_ids"] == BLANK_ROW).any():
+            self.states.keep_edges_off(emissions, blank)
+            if PHRASE not in self.states.types:  # a phrase holds several words
+                for spaces in SPACES_BETWEEN_NAMES.finditer("".join(texts)):
+                    emissions[spaces.start(), 1:] -= JOINING_COST
         positions = np.arange(bounds[-1] + 1)
         return Lattice(emissions, bounds, positions[:-1], positions[1:])
 

@@ -1,26 +1,25 @@
 """The fast interface: strings in, scored entities out."""
 
-import os
 import shutil
-from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+import threading
+from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
+from inspect import signature
+from itertools import starmap
 from pathlib import Path
 from typing import Any, TypedDict, overload
 
 from ..checkpoints import DICTIONARY_FILE, check_output, checkpoint_files, locate, writing
 from ..models.schemes import Span
-from .batching import CORE, chunk_stream, cut_passages, group_by_length
-from .decoding import Decoding, ScoredSpans, nested_phrases
+from .batching import STREAM_CHARACTERS, chunk_stream
+from .decoding import ScoredSpans, best_readings, best_spans, nested_phrases
 from .emitters import CharacterEmitter, Emitter
 from .engines.loading import load_emitter
 from .rules.dictionary import Dictionary
+from .rules.matching import Matcher
 
-STREAM_CHARACTERS = 200_000
-MAX_READINGS = 1000
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+MAX_READINGS, MAX_READING_LENGTH = 1000, 4096
+_ADDING_WORDS = threading.Lock()
 
 
 class Entity(TypedDict):
@@ -66,7 +65,7 @@ class Tagger:
     def __init__(self, emitter: Emitter, dictionary: Any = None, threshold: float = 0.0, threads: int | None = None):
         if threads is not None and threads < 1:
             raise ValueError(f"threads must be at least 1, not {threads}.")
-        self.emitter, self.threshold, self.threads = emitter, _checked(threshold), threads
+        self.emitter, self.threshold, self.threads = emitter, _checked_threshold(threshold), threads
         self.dictionary = dictionary
         self.folder: Path | None = None
 
@@ -87,16 +86,19 @@ class Tagger:
             model: "ner", "pp", a checkpoint's or an export's folder, or a Hub id.
             dictionary: A file, a mapping of word to type or a `Dictionary`, merged over the checkpoint's own.
             threshold: Leave out entities with a lower score.
-            threads: By default, one for each core.
+            threads: By default, one for each core that the process may use.
             engine: "int8" or "float32" on ONNX Runtime, or "torch" or "bfloat16" on torch. "auto" is the fastest here.
             device: "cpu" or "cuda".
             hub_options: Such as `revision` and `token`.
         """
+        known = {*signature(cls.from_pretrained).parameters, *signature(locate).parameters} - {"hub_options"}
+        if unknown := hub_options.keys() - known:
+            raise TypeError(f"from_pretrained has no keyword {min(unknown)!r}. It takes {', '.join(sorted(known))}.")
         folder = locate(model, **hub_options)
         tagger = cls(load_emitter(folder, engine, device), dictionary, threshold, threads)
         tagger.folder = folder
         if (folder / DICTIONARY_FILE).exists():
-            saved = Dictionary(folder / DICTIONARY_FILE)
+            saved = Dictionary.of_checkpoint(folder / DICTIONARY_FILE)
             saved.update(tagger.dictionary)
             tagger.dictionary = saved
         return tagger
@@ -114,13 +116,14 @@ class Tagger:
 
     @dictionary.setter
     def dictionary(self, source: Any) -> None:
-        self._dictionary = source if isinstance(source, Dictionary) else Dictionary(() if source is None else source)
+        dictionary = source if isinstance(source, Dictionary) else Dictionary(() if source is None else source)
+        dictionary.check_types(self.emitter.states.types)
+        self._dictionary = dictionary
 
     @property
     def types(self) -> list[str]:
-        """Every type that can come out: the model's, and those that the dictionary forces."""
-        forced = [rule.type for rule in self.dictionary.compile()[1] if rule.mode == "force"]
-        return list(dict.fromkeys([*self.emitter.states.types, *forced]))
+        """Every type that can come out: the model's, and then the dictionary's."""
+        return list(dict.fromkeys([*self.emitter.states.types, *self.dictionary.types]))
 
     @overload
     def __call__(  # type: ignore[overload-overlap]
@@ -137,45 +140,40 @@ class Tagger:
 
         With `nested`, each prepositional phrase is followed by those inside it.
         """
-        batch = [texts] if isinstance(texts, str) else list(texts)
+        batch = [texts] if isinstance(texts, str) else list(_checked_texts(texts))
         results = list(map(Entities.of, batch, self.spans(batch, threshold, nested=nested)))
         return results[0] if isinstance(texts, str) else results
 
     def spans(self, texts: Iterable[str], threshold: float | None = None, *, nested: bool = False) -> list[ScoredSpans]:
         """Like calling the tagger on many texts, but each gives `{Span(start, end, label): score}`, in order."""
-        threshold = self.threshold if threshold is None else _checked(threshold)
-        batch = list(texts)
-        for index, text in enumerate(batch):
-            if not isinstance(text, str):
-                raise TypeError(f"Expected strings, but text {index} is a {type(text).__name__}.")
-        found = nested_phrases(self._spans, batch) if nested else self._spans(batch)
+        threshold = self.threshold if threshold is None else _checked_threshold(threshold)
+        batch = list(_checked_texts(texts))
+        find = partial(best_spans, emitter=self.emitter, matcher=self._matcher(), threads=self.threads)
+        found = nested_phrases(find, batch) if nested else find(batch)
         if threshold:
             return [{span: score for span, score in spans.items() if score >= threshold} for spans in found]
         return found
 
     def stream(self, texts: Iterable[str], characters: int = STREAM_CHARACTERS) -> Iterator[Entities]:
         """Like calling the tagger, but holding only about `characters` of the texts at a time."""
-        for chunk in chunk_stream(texts, characters):
-            yield from self(chunk)
+        chunks = chunk_stream(_checked_texts(texts), characters)
+        return (entities for chunk in chunks for entities in self(chunk))
 
     def n_best(self, text: str, count: int = 5) -> list[Reading]:
         """The `count` likeliest ways to tag a sentence or paragraph, best first, less any that a block rules out."""
-        if not 1 <= count <= MAX_READINGS or len(text) > CORE:
-            raise ValueError(f"n_best gives 1 to {MAX_READINGS} readings of a text of up to {CORE} characters.")
-        readings = Decoding([text], self.emitter, self.dictionary).n_best(count) if text.strip() else [(1.0, {})]
-        # Inside a longer entity, a blocked word is still open to the lesser readings.
-        blocked = self.dictionary.blocked(text) if self.dictionary else []
-        return [
-            {"probability": probability, "entities": Entities.of(text, spans)}
-            for probability, spans in readings
-            if not any(first <= start and end <= last for start, end, *_ in spans for first, last in blocked)
-        ]
+        if not isinstance(text, str):
+            raise TypeError(f"n_best takes one string, not a {type(text).__name__}.")
+        if not 1 <= count <= MAX_READINGS or len(text) > MAX_READING_LENGTH:
+            raise ValueError(f"n_best gives 1 to {MAX_READINGS} readings of up to {MAX_READING_LENGTH} characters.")
+        readings = best_readings(text, self.emitter, self._matcher(), count)
+        return [{"probability": probability, "entities": Entities.of(text, spans)} for probability, spans in readings]
 
     def add_words(self, words: Iterable[str]) -> None:
         """Add untyped words to the model's lexicon. They tell it where words end, and force nothing."""
         if not isinstance(self.emitter, CharacterEmitter):
             raise ValueError("This model has no lexicon.")
-        self.emitter.vocabulary = self.emitter.vocabulary.with_words(words)
+        with _ADDING_WORDS:  # threads that tag meanwhile go on with the old vocabulary
+            self.emitter.vocabulary = self.emitter.vocabulary.with_words(words)
 
     def save_pretrained(self, folder: str | Path) -> None:
         """Save the checkpoint with the dictionary and the added words, in its own folder or an empty one."""
@@ -193,33 +191,27 @@ class Tagger:
                 self.dictionary.save(staged / DICTIONARY_FILE)
         self.folder = folder
 
-    def _spans(self, texts: Sequence[str]) -> list[ScoredSpans]:
-        passages = cut_passages(texts)
-        batches = group_by_length([len(passage.text) for passage in passages], self.emitter.batch_characters)
-
-        def decode(batch: list[int]) -> Iterable[tuple[int, ScoredSpans]]:
-            decoding = Decoding([passages[index].text for index in batch], self.emitter, self.dictionary)
-            return zip(batch, decoding.best(), strict=True)
-
-        if len(batches) < 2 or self.emitter.uses_all_cores or self.threads == 1:
-            decoded = dict(pair for batch in batches for pair in decode(batch))
-        else:
-            with ThreadPoolExecutor(self.threads or usable_cores()) as pool:
-                decoded = dict(pair for pairs in pool.map(decode, batches) for pair in pairs)
-
-        results: list[ScoredSpans] = [{} for _ in texts]
-        for index, (_, owner, offset, core) in enumerate(passages):
-            spans = results[owner]
-            free = (
-                next(reversed(spans)).end if spans else 0
-            )  # an entity from the passage before may reach into this core
-            for (start, end, label), score in decoded[index].items():
-                if max(core, free) <= start + offset < core + CORE:
-                    spans[Span(start + offset, end + offset, label)] = score
-        return results
+    def _matcher(self) -> Matcher | None:
+        return self.dictionary.match if self.dictionary else None
 
 
-def _checked(threshold: float) -> float:
+def _checked_texts(texts: Iterable[str]) -> Iterator[str]:
+    """At once refuse what can be iterated but would not give its texts, and later each item that is no text."""
+    name = type(texts).__name__
+    if isinstance(texts, str | bytes):
+        raise TypeError(f"Expected a list or another iterable of texts, but got one {name}.")
+    if isinstance(texts, Mapping) or hasattr(type(texts), "columns") or hasattr(type(texts), "column_names"):
+        raise TypeError(f'Expected texts, but got a {name}. Pass the column that holds them, such as data["text"].')
+    return starmap(_checked_text, enumerate(texts))
+
+
+def _checked_text(index: int, text: str) -> str:
+    if not isinstance(text, str):
+        raise TypeError(f"Expected strings, but text {index} is a {type(text).__name__}.")
+    return text
+
+
+def _checked_threshold(threshold: float) -> float:
     if not 0 <= threshold <= 1:
         raise ValueError(f"threshold is a probability from 0 to 1, not {threshold}.")
     return threshold

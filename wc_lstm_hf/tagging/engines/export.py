@@ -29,7 +29,17 @@ from .cache import find_graphs
 from .loading import read_weights
 from .onnx import CRF_METADATA, TRANSITIONS, Graphs, has_open_rows
 
-TAGGING_LIBRARIES = {"click", "jinja2", "numba", "numpy", "onnxruntime", "platformdirs", "safetensors", "wrapt"}
+TAGGING_LIBRARIES = {
+    "click",
+    "jinja2",
+    "joblib",
+    "numba",
+    "numpy",
+    "onnxruntime",
+    "platformdirs",
+    "safetensors",
+    "wrapt",
+}
 
 
 def export_checkpoint(model: str | Path, output: Path, overwrite: bool = False, revision: str | None = None) -> None:

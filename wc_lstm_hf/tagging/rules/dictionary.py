@@ -1,148 +1,263 @@
 """A typed dictionary: words that are, may be, or never are entities, applied without retraining."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import re
+import threading
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from math import log
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...corpora.dictionaries import MODES, read_dictionary, write_dictionary
+from ...corpora.dictionaries import DEFAULT_MODE, MODES, Entry, read_dictionary, typed_words, write_dictionary
 from ...corpora.text_files import FilePath
-from ...models.folding import standard_folding, to_codes
-from ...models.kernels import kernel
+from ...models.folding import Folding, default_folding, standard_folding, to_codes
 from ...models.lexicon import Lexicon, check_lengths
+from ...models.schemes import OUTSIDE
 from ...models.vocabulary import bounds_of
+from .matching import MATCH
+from .steering import check_hint
+
+# The model may veto a preferred match that it finds too unlikely. Each character makes a match by chance rarer, and
+# each further word of that type and length makes it commoner. In log probabilities, chosen on dev sets:
+TRUST_PER_CHARACTER, DOUBT_PER_LOG_WORDS, NEVER_VETOED = 7.0, 2.0, log(0.2)
+MAX_RECENT = 1000  # changed words that are searched on their own, so that a change need not rebuild the whole index
+LATIN = np.array([bool(re.match("[0-9a-zß-öø-ɏ]", chr(code))) for code in range(0x251)])  # folded letters and digits
+_LOCK = threading.RLock()  # for all dictionaries, which can then be pickled. Matching takes it only after a change
 
 
 class Rule(NamedTuple):
+    """What a word means. Words share it, as there may be millions."""
+
     type: str
     mode: str
+    length: int
 
 
-@kernel
-def _is_latin(code: int) -> bool:
-    """A folded letter or digit."""
-    return 97 <= code <= 122 or 48 <= code <= 57 or (0xDF <= code <= 0x24F and code != 0xF7)
+class Layer(NamedTuple):
+    """Words numbered by their rules. A later layer overrides an earlier one's match of the same characters."""
+
+    folding: Folding
+    lexicon: Lexicon
 
 
-@kernel
-def _choose(matches: np.ndarray, codes: np.ndarray, bounds: np.ndarray) -> np.ndarray:
-    """The matches that cut no Latin word. Of those that overlap the longest wins, and then the leftmost."""
-    inside_word = np.zeros(len(codes) + 1, np.bool_)
-    for position in range(1, len(codes)):
-        inside_word[position] = _is_latin(codes[position - 1]) and _is_latin(codes[position])
-    for bound in bounds:
-        inside_word[bound] = False
-    taken, chosen = np.zeros(len(codes), np.bool_), np.zeros(len(matches), np.bool_)
-    for match in np.argsort(matches[:, 0] - matches[:, 1], kind="mergesort"):
-        start, end = matches[match, 0], matches[match, 1]
-        # What is taken is no shorter than this match, so it can only overlap it at one of its ends.
-        if not (inside_word[start] or inside_word[end] or taken[start] or taken[end - 1]):
-            taken[start:end] = chosen[match] = True
-    return chosen
+REMOVED = Rule("", "", 0)
 
 
 class Dictionary:
-    """Words with a type and a mode. Width and letter case are ignored; digits and script are not.
+    """Words with a type and a mode. Width, letter case and script are ignored. Safe to change while threads tag.
 
+    prefer: a match is that entity, unless the model knows the type and sees a longer name or an ordinary word.
     force: a match is that entity. hint: a match raises that type's score. block: a match is never an entity.
     """
 
     def __init__(self, source: Any = (), **options: Any) -> None:
         """Takes what `update` takes."""
-        self._folding = standard_folding(digits=False)
-        self._entries: dict[str, tuple[str, Rule]] = {}  # by folded word
-        self._compiled: tuple[Lexicon, list[Rule]] | None = None
+        # By folded word: its spelling and its rule's number, and then those of its listed forms in another script.
+        self._entries: dict[str, tuple[Any, ...]] = {}
+        self._numbers = {REMOVED: 0}
+        self._counts = Counter[int]()  # the entries of each rule
+        self._model_types: list[str] | None = None
+        self._saved_types: set[str] = set()
+        self._settled: list[Layer] = []
+        self._recent: set[str] = set()  # folded words that changed after `_settled` was built
+        self._index: tuple[list[Layer], np.ndarray] | None = None
         self.update(source, **options)
+
+    @classmethod
+    def of_checkpoint(cls, path: FilePath) -> "Dictionary":
+        """Its types go unchecked, so that the checkpoint always opens."""
+        entries, self = read_dictionary(path), cls()
+        self._saved_types = {label for _, label, _ in entries}
+        self._add_entries(entries, str(path))
+        return self
 
     def update(
         self,
-        source: "FilePath | Dictionary | Mapping[str, str | list[str]] | Iterable[tuple[str, ...]]",
+        source: "FilePath | Dictionary | Mapping[str, str | Collection[str]] | Iterable[str | tuple[str, ...]]",
         *,
-        mode: str = "force",
+        mode: str = DEFAULT_MODE,
+        type: str | None = None,
         **reading: Any,
     ) -> None:
-        """Merge in a file, another dictionary, {word: type}, {type: [words]}, or (word, type[, mode]) entries.
+        """Merge in a file, another dictionary, {word: type}, {type: words}, words, or (word, type[, mode]) entries.
 
-        They replace earlier entries for the same words. `reading` is `type`, `column` and `encoding`, for a file.
+        They replace earlier entries for the same words. `type` is for words that have none, and `reading` is `column`
+        and `encoding`, for a file.
         """
         if isinstance(source, str | os.PathLike):
-            entries = read_dictionary(source, mode=mode, **reading)
-        elif reading:
-            raise TypeError(f"{', '.join(reading)} only applies to a dictionary file.")
-        elif isinstance(source, Mapping):
-            pairs = ([(w, key) for w in v] if isinstance(v, list) else [(key, v)] for key, v in source.items())
-            entries = [(word, kind, mode) for group in pairs for word, kind in group]
-        else:
-            rows = ((entry, "") if isinstance(entry, str) else entry for entry in source)
-            entries = [(word, kind, own_mode[0] if own_mode else mode) for word, kind, *own_mode in rows]
-        rules = {pair: _checked_rule(*pair) for pair in {entry[1:] for entry in entries}}
-        words = [word.strip() for word, _, _ in entries]
-        origin = source if isinstance(source, str | os.PathLike) else "The dictionary"
-        added: dict[str, tuple[str, Rule]] = {}
-        for folded, word, entry in zip(self._folding.fold_all(words), words, entries, strict=True):
-            other, rule = added.setdefault(folded, (word, rules[entry[1:]]))
-            if rule != rules[entry[1:]]:
-                raise ValueError(
-                    f"{origin} gives {other!r} as {' '.join(rule)} and {word!r} as {' '.join(entry[1:])}. "
-                    "They match the same text, since width and case are ignored: keep one."
-                )
-        if "" in added:
-            raise ValueError("A dictionary word is empty.")
-        check_lengths(added)
-        self._entries.update(added)
-        self._compiled = None
+            self._add_entries(read_dictionary(source, mode=mode, type=type, **reading), str(source))
+            return
+        if reading:
+            raise TypeError(f"Unexpected {', '.join(reading)}. Only a dictionary file takes column and encoding.")
+        rows: Iterable[Any] = typed_words(source.items()) if isinstance(source, Mapping) else source
+        rows = ((row, "") if isinstance(row, str) else row for row in rows)
+        entries = [(word, label or type or "", own[0] if own else mode) for word, label, *own in rows]
+        self._add_entries(entries, "The dictionary")
 
-    def add(self, word: str, type: str = "", mode: str = "force") -> None:
+    def add(self, word: str, type: str = "", mode: str = DEFAULT_MODE) -> None:
         self.update([(word, type, mode)])
 
     def remove(self, word: str) -> None:
-        if word not in self:
-            raise KeyError(word)
-        del self._entries[self._folding(word.strip())]
-        self._compiled = None
+        with _LOCK:
+            if word not in self:
+                raise KeyError(word)
+            folded = default_folding(digits=False)(word.strip())
+            self._counts.subtract(self._entries.pop(folded)[1::2])
+            self._note_changes([folded])
 
     def save(self, path: FilePath) -> None:
-        write_dictionary(path, list(self))
+        write_dictionary(path, self)
 
     def __contains__(self, word: str) -> bool:
-        return self._folding(word.strip()) in self._entries
+        return default_folding(digits=False)(word.strip()) in self._entries
+
+    def __bool__(self) -> bool:
+        return bool(self._entries)
 
     def __len__(self) -> int:
-        return len(self._entries)
+        with _LOCK:
+            return self._counts.total()
 
-    def __iter__(self) -> Iterator[tuple[str, str, str]]:
-        return ((word, rule.type, rule.mode) for word, rule in self._entries.values())
+    def __iter__(self) -> Iterator[Entry]:
+        with _LOCK:
+            entries, rules = list(self._entries.values()), list(self._numbers)
+        return ((word, *rules[number][:2]) for entry in entries for word, number in _forms(entry))
 
-    def compile(self) -> tuple[Lexicon, list[Rule]]:
-        """A lexicon that numbers the words by their rule, and the rules. Kept until the next change."""
-        if self._compiled is None:
-            rules = list(dict.fromkeys(rule for _, rule in self._entries.values()))
-            numbers = {rule: number for number, rule in enumerate(rules)}
-            pairs = ((folded, numbers[rule]) for folded, (_, rule) in self._entries.items())
-            self._compiled = Lexicon.from_pairs(pairs, len(rules)), rules
-        return self._compiled
+    @property
+    def types(self) -> list[str]:
+        """Those that it gives to matches."""
+        return list(dict.fromkeys(rule.type for rule in self._rules() if rule.mode in ("prefer", "force")))
 
-    def match(self, texts: Sequence[str]) -> tuple[np.ndarray, list[Rule]]:
-        """[matches, 3]: start and end in the concatenated texts, and a number in the list of rules."""
-        lexicon, rules = self.compile()
-        codes, bounds = self._folding.table[to_codes("".join(texts))], bounds_of(texts)
-        matches = lexicon.find(codes, bounds)
-        chosen = _choose(matches, codes, bounds)
-        if {"hint", "block"} <= {rule.mode for rule in rules}:  # a hint may be overruled, so it displaces no block
-            modes = np.array([rule.mode for rule in rules])[matches[:, 2]]
-            firm = modes != "hint"
-            chosen[firm] |= _choose(matches[firm], codes, bounds) & (modes[firm] == "block")
-        return matches[chosen], rules
+    def check_types(self, model_types: list[str]) -> None:
+        """Against those of the model that uses this dictionary, now and whenever words are added."""
+        with _LOCK:
+            for rule in self._rules():
+                self._check_type(rule.type, rule.mode, model_types)
+            self._model_types = model_types
 
-    def blocked(self, text: str) -> list[tuple[int, int]]:
-        matches, rules = self.match([text])
-        return [(start, end) for start, end, number in matches.tolist() if rules[number].mode == "block"]
+    def match(self, texts: Sequence[str]) -> np.ndarray:
+        """A `Matcher`. No match cuts a run of Latin letters and digits."""
+        layers, rules = self._index or self._build_index()
+        codes, bounds = to_codes("".join(texts)), bounds_of(texts)
+        found = np.empty((0, 3), np.int64)
+        for folding, lexicon in layers:
+            if len(later := lexicon.find(folding.table[codes], bounds)):
+                key = np.array([len(codes) + 1, 1, 0])  # one number for each start and end
+                found = np.concatenate([found[~np.isin(found @ key, later @ key)], later]) if len(found) else later
+        if len(found):
+            is_latin = LATIN.take(standard_folding(digits=False).table[codes], mode="clip")
+            inside_word = np.zeros(len(codes) + 1, bool)
+            inside_word[1:-1] = is_latin[:-1] & is_latin[1:]
+            inside_word[bounds] = False
+            found = found[(found[:, 2] != 0) & ~inside_word[found[:, :2]].any(1)]
+        matches = rules[found[:, 2]]
+        matches["start"], matches["end"] = found[:, 0], found[:, 1]
+        return matches
+
+    def _rules(self) -> list[Rule]:
+        with _LOCK:
+            return [rule for rule, number in self._numbers.items() if self._counts[number]]
+
+    def _check_type(self, label: str, mode: str, model_types: list[str] | None) -> None:
+        if mode == "block" or label in self._saved_types or label in (model_types or ()):
+            return
+        if label == OUTSIDE:
+            raise ValueError("O is a tag, not a dictionary type. For a word that is never an entity, use block.")
+        if label[:2] in ("B-", "I-") or (re.match("[MESLU]-", label) and label[2:] in (model_types or ())):
+            raise ValueError(f"{label} is a tag, not a dictionary type. Write {label[2:]}.")
+        for known in model_types or ():
+            if known.casefold() == label.casefold():
+                raise ValueError(f"The dictionary has the type {label}, which the model spells {known}.")
+        if mode == "hint" and model_types is not None:
+            check_hint(label, model_types)
+
+    def _add_entries(self, entries: Sequence[Entry], origin: str) -> None:
+        """All of them or, after an error, none."""
+        if not entries:
+            return
+        meanings = {pair: _checked_meaning(*pair) for pair in dict.fromkeys(entry[1:] for entry in entries)}
+        for word, _, _ in entries:
+            if not (isinstance(word, str) and word.strip()):
+                raise ValueError(f"A dictionary word is empty or not a string: {word!r}.")
+        words = [word.strip() for word, _, _ in entries]
+        check_lengths(words)
+        with _LOCK:
+            for label, mode in meanings.values():
+                self._check_type(label, mode, self._model_types)
+            added: dict[str, tuple[Any, ...]] = {}
+            for folded, word, entry in zip(default_folding(digits=False).fold_all(words), words, entries, strict=True):
+                rule = (*meanings[entry[1:]], len(word))
+                number = self._numbers.get(rule) or self._numbers.setdefault(Rule(*rule), len(self._numbers))
+                if folded not in added:
+                    added[folded] = word, number
+                elif self._is_new_form(word, number, added[folded], origin):
+                    added[folded] += word, number
+            for folded in self._entries.keys() & added:
+                self._counts.subtract(self._entries[folded][1::2])
+            self._counts.update(number for entry in added.values() for number in entry[1::2])
+            self._entries.update(added)
+            self._note_changes(added)
+
+    def _is_new_form(self, word: str, number: int, entry: tuple[Any, ...], origin: str) -> bool:
+        """A source may give each script of a word its own meaning, but not each width or case."""
+        fold = standard_folding(digits=False)
+        for other, other_number in _forms(entry):
+            if fold(other) == fold(word):
+                if other_number != number:
+                    first, second = (" ".join(list(self._numbers)[each][:2]) for each in (other_number, number))
+                    raise ValueError(
+                        f"{origin} gives {other!r} as {first} and {word!r} as {second}. "
+                        "They match the same text, since width and case are ignored: keep one."
+                    )
+                return False
+        return True
+
+    def _note_changes(self, folded: Collection[str]) -> None:
+        if self._settled and len(self._recent) + len(folded) <= MAX_RECENT:
+            self._recent.update(folded)
+        else:
+            self._settled, self._recent = [], set()
+        self._index = None
+
+    def _build_index(self) -> tuple[list[Layer], np.ndarray]:
+        """The layers, and a MATCH for each rule. Neither ever changes, so threads can go on with an older index."""
+        with _LOCK:
+            if self._index is None:
+                self._settled = self._settled or self._layers(self._entries)
+                recent = self._layers({folded: self._entries.get(folded, ("", 0)) for folded in self._recent})
+                rules = [
+                    (0, 0, rule.type, rule.mode, _least_log_probability(rule.length, self._counts[number] or 1))
+                    for rule, number in self._numbers.items()
+                ]
+                self._index = self._settled + recent, np.array(rules, MATCH)
+            return self._index
+
+    def _layers(self, entries: Mapping[str, tuple[Any, ...]]) -> list[Layer]:
+        """One that ignores script, and one that does not, for a word that is listed in several."""
+        fold = standard_folding(digits=False)
+        any_script = [(folded, entry[1]) for folded, entry in entries.items()]
+        disputed = (entry for entry in entries.values() if len(entry) > 2 and len(set(entry[1::2])) > 1)
+        own_script = [(fold(word), number) for entry in disputed for word, number in _forms(entry)]
+        return [
+            Layer(folding, Lexicon.from_pairs(pairs, len(self._numbers)))
+            for folding, pairs in [(default_folding(digits=False), any_script), (fold, own_script)]
+            if pairs
+        ]
 
 
-def _checked_rule(kind: str, mode: str) -> Rule:
+def _forms(entry: tuple[Any, ...]) -> Iterator[tuple[str, int]]:
+    return zip(entry[::2], entry[1::2], strict=True)
+
+
+def _least_log_probability(length: int, words: int) -> float:
+    return min(DOUBT_PER_LOG_WORDS * log(words) - TRUST_PER_CHARACTER * length, NEVER_VETOED)
+
+
+def _checked_meaning(label: str, mode: str) -> tuple[str, str]:
     if mode not in MODES:
         raise ValueError(f"A dictionary's mode is one of {', '.join(MODES)}, not {mode!r}.")
-    if mode != "block" and not (isinstance(kind, str) and kind.strip()):
-        raise ValueError(f"A {mode} entry of a dictionary needs a type, and got {kind!r}.")
-    return Rule("" if mode == "block" else kind.strip(), mode)
+    if mode != "block" and not (isinstance(label, str) and label.strip()):
+        raise ValueError(f"A {mode} entry of a dictionary needs a type, and got {label!r}.")
+    return "" if mode == "block" else label.strip(), mode

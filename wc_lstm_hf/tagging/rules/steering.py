@@ -1,63 +1,102 @@
-"""How a dictionary's matches change the CRF's scores."""
-
-from collections.abc import Sequence
+"""How the matches of rules change the CRF's emissions."""
 
 import numpy as np
 
-from ...models.crf_kernels import path_spans, viterbi
+from ...models.crf_kernels import path_spans, posteriors, viterbi
+from ...models.kernels import kernel
 from ...models.states import States
 from ..emitters import Emitter, Lattice
-from .dictionary import Dictionary
+from .matching import covered, winners
 
 HINT_BONUS = 6.0  # added to the log-odds of the matched span
 
 
-def _forbid_entities(emissions: np.ndarray, tokens: np.ndarray) -> None:
+def steer(lattice: Lattice, matches: np.ndarray, emitter: Emitter) -> np.ndarray:
+    """Apply the matches to the emissions, in place, and return those that won.
+
+    To the CRF a forced or preferred entity is a gap, so that it can have any type and need not follow the tokens.
+    """
+    states = emitter.states
+    tokens = np.stack(
+        [lattice.ends.searchsorted(matches["start"], "right"), lattice.starts.searchsorted(matches["end"])], 1
+    )
+    type_numbers = {name: number for number, name in enumerate(states.types)}
+    types = np.array([type_numbers.get(name, -1) for name in matches["type"]])
+
+    standing = np.ones(len(matches), bool)
+    if (judged := (matches["mode"] == "prefer") & (types >= 0)).any():
+        likely = _log_probabilities(lattice, tokens[judged], types[judged], emitter) >= matches["least"][judged]
+        standing[judged] = likely & ~_inside_longer_entity(lattice, tokens[judged], emitter)
+    standing[standing] = winners(matches[standing])
+    matches, tokens, types = matches[standing], tokens[standing], types[standing]
+
+    hints, blocks = matches["mode"] == "hint", matches["mode"] == "block"
+    _forbid_entities(lattice, tokens[~hints & ~blocks])
+    if hints.any():
+        check_hint(matches["type"][hints][types[hints].argmin()], states.types)
+        _raise_scores(lattice, tokens[hints], types[hints], states)
+    if blocks.any():
+        _forbid_entities(lattice, tokens[blocks][~_inside_longer_entity(lattice, tokens[blocks], emitter)])
+    return matches
+
+
+def check_hint(label: str, model_types: list[str]) -> None:
+    if label not in model_types:
+        known = ", ".join(model_types)
+        raise ValueError(f"The dictionary hints at {label}, but the model only knows {known}. Use prefer or force.")
+
+
+def _place_states(states: States) -> np.ndarray:
+    """[types, 4]: the states of a span's first, middle, last and only token."""
+    return np.array([[states.index[f"{prefix}-{label}"] for prefix in states.scheme] for label in states.types])
+
+
+def _forbid_entities(lattice: Lattice, tokens: np.ndarray) -> None:
     """Leave only the state O in each range of `tokens` [ranges, 2]."""
-    depth = np.bincount(tokens[:, 0], minlength=len(emissions) + 1) - np.bincount(
-        tokens[:, 1], minlength=len(emissions) + 1
-    )
-    emissions[depth.cumsum()[:-1] > 0, 1:] = -np.inf
+    lattice.emissions[covered(tokens[:, 0], tokens[:, 1], len(lattice.emissions)), 1:] = -np.inf
 
 
-def _raise_scores(emissions: np.ndarray, tokens: np.ndarray, kind: str, states: States) -> None:
-    first, _, last, only = (states.index[f"{prefix}-{kind}"] for prefix in states.scheme)
+def _raise_scores(lattice: Lattice, tokens: np.ndarray, types: np.ndarray, states: States) -> None:
+    first, _, last, only = _place_states(states)[types].T
     single = tokens[:, 1] - tokens[:, 0] == 1
-    emissions[tokens[:, 0], np.where(single, only, first)] += HINT_BONUS / 2
-    emissions[tokens[:, 1] - 1, np.where(single, only, last)] += HINT_BONUS / 2
+    lattice.emissions[tokens[:, 0], np.where(single, only, first)] += HINT_BONUS / 2
+    lattice.emissions[tokens[:, 1] - 1, np.where(single, only, last)] += HINT_BONUS / 2
 
 
-def _block(lattice: Lattice, tokens: np.ndarray, emitter: Emitter) -> None:
-    """No entity may be a blocked match or a part of one. A longer entity may contain it, so decode to find out."""
-    spans = path_spans(
-        viterbi(lattice.emissions, lattice.bounds, emitter.transitions), lattice.bounds, emitter.states.joins
-    )
+def _inside_longer_entity(lattice: Lattice, tokens: np.ndarray, emitter: Emitter) -> np.ndarray:
+    """Whether the best reading has a longer entity around each range of `tokens`."""
+    path = viterbi(lattice.emissions, lattice.bounds, emitter.transitions)
+    spans = path_spans(path, lattice.bounds, emitter.states.joins)
     firsts, ends = np.append(spans[:, 1], -1), np.append(spans[:, 2], -1)
     around = np.searchsorted(spans[:, 1], tokens[:, 0], "right") - 1
-    contained = (ends[around] >= tokens[:, 1]) & (ends[around] - firsts[around] > tokens[:, 1] - tokens[:, 0])
-    _forbid_entities(lattice.emissions, tokens[~contained])
+    return (ends[around] >= tokens[:, 1]) & (ends[around] - firsts[around] > tokens[:, 1] - tokens[:, 0])
 
 
-def steer(
-    lattice: Lattice, texts: Sequence[str], dictionary: Dictionary, emitter: Emitter
-) -> list[tuple[int, int, str]]:
-    """Apply `dictionary` to the emissions, in place, and return its forced (start, end, type) entities.
+def _log_probabilities(lattice: Lattice, tokens: np.ndarray, types: np.ndarray, emitter: Emitter) -> np.ndarray:
+    """Of each range of `tokens` being an entity of its type."""
+    _, marginals, _, alpha = posteriors(lattice.emissions, lattice.bounds, emitter.transitions)
+    places = _place_states(emitter.states)[types]
+    return _spell_spans(tokens, places, lattice.emissions, emitter.transitions, marginals, alpha)
 
-    To the CRF a forced entity is a gap, so that it can have any type and need not follow the model's tokens.
-    """
-    matches, rules = dictionary.match(texts)
-    if unknown := {rule.type for rule in rules if rule.mode == "hint"}.difference(emitter.states.types):
-        known = ", ".join(emitter.states.types)
-        raise ValueError(f"The dictionary hints at {min(unknown)}, but the model only knows {known}. Use force.")
-    if not len(matches):
-        return []
-    tokens = np.stack(
-        [lattice.ends.searchsorted(matches[:, 0], "right"), lattice.starts.searchsorted(matches[:, 1])], 1
-    )
-    modes = np.array([rule.mode for rule in rules])[matches[:, 2]]
-    _forbid_entities(lattice.emissions, tokens[modes == "force"])
-    for number in np.unique(matches[modes == "hint", 2]):
-        _raise_scores(lattice.emissions, tokens[matches[:, 2] == number], rules[number].type, emitter.states)
-    if (modes == "block").any():
-        _block(lattice, tokens[modes == "block"], emitter)
-    return [(start, end, rules[number].type) for start, end, number in matches[modes == "force"].tolist()]
+
+@kernel
+def _spell_spans(
+    tokens: np.ndarray,
+    places: np.ndarray,
+    emissions: np.ndarray,
+    transitions: np.ndarray,
+    marginals: np.ndarray,
+    alpha: np.ndarray,
+) -> np.ndarray:
+    """Unlike those of `span_probabilities`, these spans may overlap and lie on no one path."""
+    results = np.full(len(tokens), -np.inf)
+    for span in range(len(tokens)):
+        first, last = tokens[span, 0], tokens[span, 1] - 1
+        state = places[span, 3 if first == last else 0]
+        score = alpha[first, state]
+        for token in range(first + 1, last + 1):
+            previous, state = state, places[span, 2 if token == last else 1]
+            score += transitions[previous, state] + emissions[token, state]
+        if score > -np.inf:
+            results[span] = np.log(marginals[last, state]) + score - alpha[last, state]
+    return results

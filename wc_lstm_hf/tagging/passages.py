@@ -1,0 +1,100 @@
+"""Texts as people have them, into the passages that the model reads: sentences, without the gaps that layout left."""
+
+import re
+from array import array
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from ..models.folding import to_codes, to_text
+from .rules.matching import Matcher, covered, winners
+
+SHORT = 128  # a line up to this long is read whole: the sentences of a message help each other
+CORE, MARGIN = 1024, 64  # a longer sentence is read a core at a time, with a margin of context on both sides
+
+GAP = "\u200b"  # stands for each character that the model will not see
+# Invisible characters, and the one space between two lone characters, as in 王 小 明.
+GAPS = re.compile(r"[\xad\u2060\ufeff]|(?<=(?<!\S)\S)[ \xa0\u3000](?=\S(?!\S))")
+LINE_END = re.compile("(?P<end>[\n\v\f\r\x85\u2028\u2029])")
+TITLE = "《[^《》]{0,50}》"  # which may hold what would end a sentence
+SENTENCE_END = re.compile(f"{TITLE}|(?P<end>(?:[。！？]|(?<=[一-鿿])[!?])[。！？!?”’」』）]*)")
+
+# A line was wrapped if it is full and is prose, as the lines of a list are not.
+MIN_WRAPPED, FULL_SHARE, LONGER_THAN_NAMES = 8, 0.7, 25
+STOP, PUNCTUATION = re.compile("[。！？；!?]"), re.compile("[，。！？；：,!?]|、.*、")
+LATIN_LETTERS = re.compile("[A-Za-z]{2}")
+
+
+class Passage(NamedTuple):
+    text: str
+    owner: int  # which text it is from
+    positions: Sequence[int]  # where each of its characters is there
+    core: range  # it reports the entities that start at these of its characters
+
+
+def cut_passages(texts: Sequence[str], matcher: Matcher | None = None, core: int = CORE) -> Iterator[Passage]:
+    """In order, and none blank. What `matcher` matches is neither changed nor cut."""
+    for owner, text in enumerate(texts):
+        positions: Sequence[int] = range(len(text))
+        if 0 < len(text) <= SHORT and " " not in text and text.isprintable():
+            yield Passage(text, owner, positions, range(len(text)))
+            continue
+        if GAP in (marked := GAPS.sub(GAP, _unwrapped(text))) or marked != text:
+            matched = _inside_matches(text, matcher)[:-1]
+            codes = np.where(matched, to_codes(text), to_codes(marked))
+            kept = np.flatnonzero(matched | (codes != ord(GAP)))
+            text, positions = to_text(codes[kept]), array("q", kept.astype(np.int64).tobytes())
+        uncut = _inside_matches(text, matcher)
+        for start, end in _sentences(text, uncut):
+            first = start
+            while first < end:
+                stop = min(first + core, end)
+                while stop < end and uncut[stop]:
+                    stop += 1
+                left, right = max(first - MARGIN, start), min(stop + MARGIN, end)
+                if not text[left:right].isspace():
+                    yield Passage(text[left:right], owner, positions[left:right], range(first - left, stop - left))
+                first = stop
+
+
+def _inside_matches(text: str, matcher: Matcher | None) -> np.ndarray:
+    """[characters + 1]: whether a cut before each character would divide a match."""
+    if matcher is None:
+        return np.zeros(len(text) + 1, bool)
+    matches = matcher([text])
+    matches = matches[winners(matches)]
+    return covered(matches["start"] + 1, matches["end"], len(text) + 1)
+
+
+def _sentences(text: str, uncut: np.ndarray) -> Iterator[tuple[int, int]]:
+    """The bounds of each short line and of each sentence of a long one, without the white space around them."""
+
+    def split(ending: re.Pattern[str], start: int, end: int) -> Iterator[tuple[int, int]]:
+        cuts = [each.end() for each in ending.finditer(text, start, end) if each["end"] and not uncut[each.end()]]
+        for first, stop in pairwise([start, *cuts, end]):
+            if piece := text[first:stop].lstrip():
+                yield stop - len(piece), stop - len(piece) + len(piece.rstrip())
+
+    for start, end in split(LINE_END, 0, len(text)):
+        yield from split(SENTENCE_END, start, end) if end - start > SHORT else [(start, end)]
+
+
+def _unwrapped(text: str) -> str:
+    """With a GAP for each line break that only the width of a page put there, and for the spaces around it."""
+    spaced = text.splitlines(keepends=True)
+    lines = [line.strip() for line in spaced]
+    reaches_stop = False  # whether full lines lead from this one to the end of a sentence
+    for index in reversed(range(len(lines) - 1)):
+        line, following = lines[index : index + 2]
+        neighbour = max(len(following), len(lines[index - 1]) if index else 0)
+        is_full = bool(following) and len(line) >= max(MIN_WRAPPED, FULL_SHARE * neighbour)
+        reaches_stop = is_full and (reaches_stop or bool(STOP.search(line[:-1] + following)))
+        is_prose = len(line) >= LONGER_THAN_NAMES or PUNCTUATION.search(line + following[:-1])
+        if reaches_stop and is_prose and not STOP.match(line[-1]):
+            blank = " " if LATIN_LETTERS.match(line[-1] + following[0]) else ""
+            before, after = spaced[index : index + 2]
+            spaced[index] = (before.rstrip() + blank).ljust(len(before), GAP)
+            spaced[index + 1] = after.lstrip().rjust(len(after), GAP)
+    return "".join(spaced)
