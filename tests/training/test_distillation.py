@@ -1,5 +1,9 @@
-import json
+import logging
+import random
+import tracemalloc
+from itertools import product
 
+import numpy as np
 import pytest
 import torch
 from click.testing import CliRunner
@@ -7,94 +11,196 @@ from transformers import BertConfig, BertForTokenClassification, BertModel, Bert
 
 from wc_lstm_hf import Tagger
 from wc_lstm_hf.cli import main
-from wc_lstm_hf.corpora.loading import read_corpus
+from wc_lstm_hf.corpora.example import Example
+from wc_lstm_hf.corpora.writers import write_corpus
 from wc_lstm_hf.models.schemes import Span
-from wc_lstm_hf.training.distillation import distill
+from wc_lstm_hf.training import encoding
+from wc_lstm_hf.training.distillation import cache, distill
+from wc_lstm_hf.training.distillation.reading import Int8Linear, Reader
 from wc_lstm_hf.training.distillation.teacher import Teacher
+from wc_lstm_hf.training.recipes import Recipe
 
 SPECIAL = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
+DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU"))]
+# Metals, dealt alternately into two groups: only the encoder's vectors tell which is which.
+MARKED, PLAIN = "铱铼钽铌镧铈", "锇钌铪钼镨钕"
+FRAMES = [f"{who}{does}{{}}。" for who, does in product(["他", "我们", "工厂", "大家"], ["买了", "不要", "找", "想用"])]
 
 
-def save_tiny_bert(folder, model_class, tokens, **settings):
+def save_tiny_bert(folder, model_class, vectors, **settings):
+    """`vectors` maps each token to the one dimension in which its embedding is 1."""
     torch.manual_seed(0)
     sizes = {"hidden_size": 32, "num_attention_heads": 2, "intermediate_size": 32, "max_position_embeddings": 24}
-    model = model_class(BertConfig(vocab_size=len(SPECIAL + tokens), **sizes, **settings))
-    BertTokenizer({token: index for index, token in enumerate(SPECIAL + tokens)}).save_pretrained(folder)
+    vectors = dict.fromkeys(SPECIAL, 0) | vectors
+    model = model_class(BertConfig(vocab_size=len(vectors), **sizes, **settings))
+    model.get_input_embeddings().weight.data = torch.eye(32)[list(vectors.values())]
+    if model_class is BertForTokenClassification:
+        model.classifier.weight.data = torch.eye(32)[: model.num_labels]
+    BertTokenizer({token: index for index, token in enumerate(vectors)}).save_pretrained(folder)
     model.save_pretrained(folder)
-    return model
+    return str(folder)
 
 
 @pytest.fixture(scope="module")
-def lookup_teacher(tmp_path_factory):
-    """A classifier without layers, whose label depends on the token alone."""
-    folder, labels = tmp_path_factory.mktemp("teacher"), ["O", "B-LOC", "I-LOC", "B-ORG"]
-    by_token = {"在": "O", "北": "B-LOC", "京": "I-LOC", "open": "B-ORG", "##ai": "O"}
-    model = save_tiny_bert(
-        folder, BertForTokenClassification, list(by_token), num_hidden_layers=0, id2label=dict(enumerate(labels))
-    )
-    rows = [0] * len(SPECIAL) + [labels.index(label) for label in by_token.values()]
-    model.bert.embeddings.word_embeddings.weight.data = torch.eye(32)[rows]
-    model.classifier.weight.data = torch.eye(32)[:4]
-    model.save_pretrained(folder)
-    return folder
+def classifier(tmp_path_factory):
+    """Without layers, so that a label depends on the token alone."""
+    labels, vectors = ["O", "B-LOC", "I-LOC", "B-ORG"], {"在": 0, "北": 1, "京": 2, "open": 3, "##ai": 0}
+    settings = {"num_hidden_layers": 0, "id2label": dict(enumerate(labels))}
+    return save_tiny_bert(tmp_path_factory.mktemp("classifier"), BertForTokenClassification, vectors, **settings)
 
 
-def test_subwords_spaces_and_windows_map_back_to_characters(lookup_teacher):
+@pytest.fixture(scope="module")
+def encoder(tmp_path_factory):
+    vectors = dict.fromkeys(MARKED, 1) | dict.fromkeys(PLAIN, 2)
+    return save_tiny_bert(tmp_path_factory.mktemp("encoder"), BertModel, vectors, num_hidden_layers=3)
+
+
+def metals(frames, characters):
+    return [
+        Example(frame.format(c), (Span(frame.index("{"), frame.index("{") + 1, "X"),) * (c in MARKED))
+        for frame, c in product(frames, characters)
+    ]
+
+
+def several(characters):
+    text = "".join(f"买{character}，" for character in characters)
+    return text, tuple(Span(index, index + 1, "X") for index, character in enumerate(text) if character in MARKED)
+
+
+def with_types(*types):
+    return [Example("甲", (Span(0, 1, name),)) for name in types]
+
+
+TRAIN, DEV = metals(FRAMES, MARKED[0] + PLAIN[0]), metals(FRAMES[:1], MARKED[1:] + PLAIN[1:])
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_the_student_learns_what_only_the_teacher_knows(encoder, tmp_path, monkeypatch, device):
+    """The labelled data shows two of the metals, and the dev set the other ten."""
+    write_corpus(TRAIN, tmp_path / "train.jsonl", "jsonl")
+    write_corpus(DEV, tmp_path / "dev.jsonl", "jsonl")
+    raw = [example.text for example in metals(FRAMES, MARKED + PLAIN)]
+    (tmp_path / "raw.txt").write_text("\n".join(raw), encoding="utf-8")
+    arguments = ["distill", "--train", tmp_path / "train.jsonl", "--dev", tmp_path / "dev.jsonl", "--teacher", encoder]
+    arguments += ["--unlabelled", tmp_path / "raw.txt", "--output", tmp_path / "student", "--device", device]
+    arguments = list(map(str, [*arguments, "--epochs", 12, "--batch-size", 8]))
+    result = CliRunner().invoke(main, arguments, catch_exceptions=False)
+
+    assert {line.split()[0]: line.split()[3] for line in result.stdout.splitlines()[1:]} == {
+        "teacher": "100.00",
+        "student": "100.00",
+    }
+    found = Tagger.from_pretrained(tmp_path / "student").spans(example.text for example in DEV)
+    assert [tuple(spans) for spans in found] == [example.spans for example in DEV]
+    assert "| wc_lstm_hf start |" in (tmp_path / "student" / "README.md").read_text(encoding="utf-8")
+
+    read, texts_read = Reader.read, set()
+    monkeypatch.setattr(Reader, "read", lambda self, texts, pick: texts_read.update(texts) or read(self, texts, pick))
+    again = CliRunner().invoke(main, [*arguments, "--overwrite", "--seed", "1", "--epochs", "1"])
+    assert again.stdout.split()[9:13] == ["teacher", "100.00", "100.00", "100.00"]
+    assert texts_read == {example.text for example in DEV}  # a second student costs the teacher only its score
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize(("fine_tune", "layer", "layers"), [(False, None, 2), (False, 1, 1), (True, None, 3)])
+def test_an_encoder_learns_the_types(encoder, fine_tune, layer, layers, tmp_path, device):
+    teacher = Teacher(encoder, layer=layer, fine_tune=fine_tune, recipe=Recipe(8, 8, 0.005))
+    examples = TRAIN + [Example(*several(random.Random(seed).choices(MARKED[0] + PLAIN[0], k=4))) for seed in range(32)]
+    tagger = teacher.prepare(examples, DEV, tmp_path, device)
+    assert len(tagger.reader.model.base_model.encoder.layer) == layers
+    text, spans = several(MARKED + PLAIN + MARKED)  # more tokens than the encoder has positions
+    assert tagger([text, "", " "]) == [list(spans), [], []]
+    assert distill.measure(teacher.prepare(examples, DEV, tmp_path, device), DEV).scores.f1 == 1  # from the cache
+
+
+def test_int8_layers_stay_close():
+    torch.manual_seed(0)
+    layer, values = torch.nn.Linear(64, 8), torch.randn(3, 5, 64).transpose(0, 1)
+    torch.testing.assert_close(Int8Linear(layer)(values), layer(values), atol=0.03, rtol=0)
+
+
+def test_subwords_spaces_and_windows_map_back_to_characters(classifier, tmp_path):
     unit = "😀 OpenAI在北京"
     expected = [
         Span(len(unit) * n + s, len(unit) * n + e, kind)
         for n in range(200)
         for s, e, kind in [(2, 8, "ORG"), (9, 11, "LOC")]
     ]
-    assert Teacher(lookup_teacher)([unit * 200, " ", "北京"]) == [expected, [], [Span(0, 2, "LOC")]]
+    tagger = Teacher(classifier).prepare(with_types("LOC", "ORG"), [], tmp_path)
+    assert tagger([unit * 200, " ", "北京"]) == [expected, [], [Span(0, 2, "LOC")]]
 
 
-def test_an_interrupted_labelling_resumes(tmp_path, monkeypatch):
-    monkeypatch.setattr(distill, "SHARD_CHARACTERS", 1)
-    asked = []
+def test_types_that_differ_need_a_map_and_those_that_the_teacher_lacks_stay_unlabelled(classifier, tmp_path):
+    with pytest.raises(ValueError, match="--teacher-label-map"):
+        Teacher(classifier).prepare(with_types("LOC", "NT"), [], tmp_path)
+    types = ["LOC", "NR", "NT"]
+    tagger = Teacher(classifier, label_map={"ORG": "NT"}).prepare(with_types(*types), [], tmp_path)
+    assert list(distill.labelled([Example("open在北京"), Example("在")], tagger, types)) == [
+        Example("open在北京", (Span(0, 4, "NT"), Span(5, 7, "LOC")), (), ("NR",)),
+        Example("在", (), (), ("NR",)),
+    ]
 
-    def teacher(texts):
+
+def test_an_interrupted_pass_resumes_and_says_how_long_it_takes(tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(cache, "SHARD_CHARACTERS", 1)
+    caplog.set_level(logging.INFO, "wc_lstm_hf")
+    texts, asked = [chr(0x4E00 + number) for number in range(101)], []
+
+    def compute(texts):
         asked.extend(texts)
         if len(asked) == 2:
             raise KeyboardInterrupt
-        return [[Span(0, 1, text)] for text in texts]
+        return np.array(list(map(ord, texts)))
+
+    def run():
+        return [chr(values[0]) for _, values in cache.Cache(tmp_path).shards("x", list(map(Example, texts)), compute)]
 
     with pytest.raises(KeyboardInterrupt):
-        distill.label_texts(teacher, "one", "甲乙丙", tmp_path)
-    assert distill.label_texts(teacher, "one", "甲乙丙", tmp_path) == [[Span(0, 1, text)] for text in "甲乙丙"]
-    assert asked == list("甲乙乙丙")
+        run()
+    caplog.clear()
+    assert run() == texts and asked == [*texts[:2], *texts[1:]]
+    assert len(caplog.messages) == 10 and "1 of 100 characters. Time left: " in caplog.messages[0]
+    next(tmp_path.glob("*.npy")).write_bytes(b"")
+    with pytest.raises(OSError, match="Delete it"):
+        run()
 
 
-def test_types_that_differ_need_a_map(lookup_teacher):
-    teacher = Teacher(lookup_teacher)
-    with pytest.raises(ValueError, match="--teacher-label-map"):
-        distill.type_names(teacher, ["LOC", "NT"], {})
-    assert distill.type_names(teacher, ["LOC", "NT", "NR"], {"ORG": "NT"}) == {"LOC": "LOC", "ORG": "NT"}
+def test_raw_text_loses_only_blanks_repeats_and_labelled_texts():
+    sentence = "甲" * 200 + "。"
+    texts = ["乙", " ", "乙", "丙 ", sentence + "丁" * 200, "戊"]
+    kept = distill.new_pieces(iter(texts), [Example("丙"), Example(sentence)])
+    assert [piece.text for piece in kept] == ["乙", "丁" * 200, "戊"]
 
 
-def test_the_command_fine_tunes_an_encoder_and_trains_a_student(toy_data, tmp_path):
-    texts = [example.text for example in read_corpus(toy_data / "train.bio")]
-    save_tiny_bert(tmp_path / "encoder", BertModel, sorted(set("".join(texts))), num_hidden_layers=1)
-    held_out = read_corpus(toy_data / "dev.bio")[0].text
-    (tmp_path / "raw.txt").write_text("\n".join([held_out, *(f"据说{text}" for text in texts[:40])]), encoding="utf-8")
-    arguments = ["distill", "--train", toy_data / "train.bio", "--dev", toy_data / "dev.bio", "--epochs", 4]
-    arguments += ["--teacher", tmp_path / "encoder", "--teacher-epochs", 25, "--teacher-learning-rate", 0.01]
-    arguments += ["--unlabelled", tmp_path / "raw.txt", "--output", tmp_path / "student"]
-    result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+def test_memory_does_not_follow_the_amount_of_raw_text(tmp_path, monkeypatch):
+    monkeypatch.setattr(encoding, "PIECES_IN_MEMORY", 1000)
+    monkeypatch.setattr(distill, "REMEMBERED_TEXTS", 1000)
+    monkeypatch.setattr(cache, "SHARD_CHARACTERS", 5000)
 
-    f1 = {line.split()[0]: float(line.split()[3]) for line in result.stdout.splitlines()[1:]}
-    assert f1["teacher"] > 50
-    assert f1["student"] > 85
-    (labels,) = (tmp_path / "student-cache").glob("labels-*.json")
-    assert len(json.loads(labels.read_text())) == len(set(texts[:40]))
-    assert Tagger.from_pretrained(tmp_path / "student")(texts[0])
-    assert "| wc_lstm_hf start |" in (tmp_path / "student" / "README.md").read_text(encoding="utf-8")
-    again = CliRunner().invoke(main, [*map(str, arguments), "--overwrite"], catch_exceptions=False)
-    assert "Fine-tuning" in result.stderr
-    assert "Fine-tuning" not in again.stderr
+    def tagger(texts):
+        return [[Span(0, 1, "X")] for _ in texts]
+
+    tagger.types, tagger.cache = ["X"], cache.Cache(tmp_path)
+    tracemalloc.start()
+    raw = encoding.Pieces(distill.new_pieces((f"{number:字>250}" for number in range(2000)), []))
+    characters = sum(encoding.Pieces(distill.labelled(raw, tagger, ["X"])).lengths)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert characters == 500_000 and peak < characters  # the strings alone have two bytes a character
 
 
-def test_a_teacher_needs_its_tokenizer(lookup_teacher, tmp_path):
-    BertForTokenClassification.from_pretrained(lookup_teacher).save_pretrained(tmp_path)
+def test_what_cannot_work_is_refused_before_the_teacher_runs(classifier, encoder, tmp_path):
+    def run(teacher, output=tmp_path / "student", texts=("字",), **options):
+        distill.distill(TRAIN, DEV, texts, teacher, output, **options)
+
+    with pytest.raises(ValueError, match="3 layers"):
+        run(Teacher(encoder, layer=4))
+    with pytest.raises(ValueError, match="no unlabelled text"):
+        run(Teacher(encoder), texts=[DEV[0].text])
+    with pytest.raises(ValueError, match="outside the model's folder"):
+        run(Teacher(encoder), cache=tmp_path / "student" / "cache")
+    BertForTokenClassification.from_pretrained(classifier).save_pretrained(tmp_path / "bare")
+    with pytest.raises(FileExistsError, match="is an input"):
+        run(Teacher(str(tmp_path / "bare")), tmp_path / "bare", overwrite=True)
     with pytest.raises(OSError, match="tokenizer"):
-        Teacher(tmp_path)
+        run(Teacher(str(tmp_path / "bare")))

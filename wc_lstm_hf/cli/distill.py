@@ -6,8 +6,8 @@ from typing import Any
 
 import click
 
-from ..training.recipes import TEACHER_RECIPE
-from .common import score_table
+from ..training.recipes import FINE_TUNING_RECIPE
+from .common import FILE, FOLDER, POSITIVE, score_table
 from .corpus_options import OPTIONS as CORPUS_OPTIONS
 from .train import read_training_options, training_options
 
@@ -15,31 +15,33 @@ TEACHER_LABEL_MAP: dict[str, Any] = CORPUS_OPTIONS["label_map"] | {"help": "Rena
 
 
 @click.command()
-@click.option("--teacher", required=True, help="A token classifier, or an encoder to fine-tune: a folder or a Hub id.")
+@click.option("--teacher", required=True, help="An encoder such as BERT, or a token classifier: a folder or a Hub id.")
 @click.option(
-    "--unlabelled",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    required=True,
-    multiple=True,
-    help="Raw text, one passage a line. May be repeated.",
+    "--unlabelled", type=FILE, required=True, multiple=True, help="Raw text, a passage a line. May be repeated."
 )
+@click.option("--teacher-revision", help="Its branch, tag or commit on the Hub.")
 @click.option("--teacher-label-map", **TEACHER_LABEL_MAP)
-@click.option("--teacher-epochs", type=click.IntRange(min=1), default=TEACHER_RECIPE.epochs, help="For an encoder.")
-@click.option("--teacher-learning-rate", type=click.FloatRange(0, min_open=True), default=TEACHER_RECIPE.learning_rate)
-@click.option("--cache", type=click.Path(file_okay=False, path_type=Path), help="By default, OUTPUT-cache.")
+@click.option("--teacher-layer", type=click.IntRange(min=1), help="The encoder's last layer to run, such as 8 of 12.")
+@click.option("--fine-tune-teacher", "teacher_fine_tune", is_flag=True, help="Train the encoder, not a head over it.")
+@click.option("--teacher-epochs", type=click.IntRange(min=1), help="For fine-tuning, which it turns on.")
+@click.option("--teacher-learning-rate", type=POSITIVE, help="For fine-tuning, which it turns on.")
+@click.option("--cache", type=FOLDER, help="By default, OUTPUT-cache.")
 @training_options
-def distill(unlabelled: tuple[Path, ...], teacher_epochs: int, teacher_learning_rate: float, **options: Any) -> None:
+def distill(teacher: str, unlabelled: tuple[Path, ...], **options: Any) -> None:
     """Train a tagger on raw text that a larger model labels. Repeat the command to resume a run that was killed."""
     from ..corpora.text_files import numbered_lines
     from ..training.model_card import Source
 
+    chosen = {name: options.pop(f"teacher_{name}") for name in ("revision", "label_map", "layer", "fine_tune")}
+    if tuning := {name: value for name in ("epochs", "learning_rate") if (value := options.pop(f"teacher_{name}"))}:
+        chosen |= {"fine_tune": True, "recipe": replace(FINE_TUNING_RECIPE, **tuning)}
     arguments = read_training_options("student", **options)
     arguments["sources"] += [Source(file, "model-labelled text") for file in unlabelled]
-    texts = [line for file in unlabelled for _, line in numbered_lines(file, options["reading"]["encoding"])]
+    texts = (line for file in unlabelled for _, line in numbered_lines(file, options["reading"]["encoding"]))
 
     from ..training.distillation.distill import distill as run
+    from ..training.distillation.teacher import Teacher
 
-    teacher_recipe = replace(TEACHER_RECIPE, epochs=teacher_epochs, learning_rate=teacher_learning_rate)
-    results = run(texts=texts, teacher_recipe=teacher_recipe, **arguments)
+    results = run(texts=texts, teacher=Teacher(teacher, **chosen), **arguments)
     rows = {name: scores.to_dict() | {"speed": speed} for name, (scores, speed) in results.items()}
     click.echo(score_table("Dev set", rows))

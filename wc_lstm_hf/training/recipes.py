@@ -64,7 +64,9 @@ RECIPES = {
     "student": Recipe(epochs=8, batch_size=32, config={"dropout": 0.15}),  # for plenty of model-labelled text
     "finish": Recipe(epochs=6, learning_rate=5e-4, config={"dropout": 0.3}),  # and then the labelled data alone
 }
-TEACHER_RECIPE = Recipe(epochs=4, batch_size=16, learning_rate=5e-5)
+# For a teacher that is only an encoder: a head over it, or all of it.
+HEAD_RECIPE = Recipe(learning_rate=2e-3)
+FINE_TUNING_RECIPE = Recipe(epochs=4, batch_size=16, learning_rate=5e-5)
 
 
 def as_recipe(recipe: Recipe | str) -> Recipe:

@@ -1,35 +1,38 @@
 """A whole distillation: teacher, model-labelled text, student, and the two side by side."""
 
-import json
+import hashlib
 import logging
+import os
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tqdm import tqdm
-from transformers import AutoConfig
+import numpy as np
 
-from ...checkpoints import CONFIG_FILE, quiet_transformers
+from ...checkpoints import CONFIG_FILE, check_output
 from ...corpora.example import Example
-from ...models.schemes import OUTSIDE, Span
+from ...corpora.loading import Corpus, read_corpus
+from ...corpora.vectors import Vectors
+from ...models.schemes import Span
 from ...tagging.batching import chunk_stream
 from ...tagging.tagger import Tagger
-from .. import run_folder
-from ..evaluation import listed, types_in
+from ..encoding import Pieces, cut_example
+from ..evaluation import types_in
 from ..model_card import Source
-from ..recipes import RECIPES, TEACHER_RECIPE, Recipe
+from ..recipes import RECIPES, Recipe
 from ..scores import Scores, score_spans
-from ..start import resolve_start
-from ..train import read_splits, train_from
-from .fine_tuning import fine_tune
-from .teacher import Teacher
+from ..start import Start, resolve_start
+from ..train import paths_among, read_splits, train_from
+from .cache import SHARD_CHARACTERS
+from .head import FrozenTeacher
+from .teacher import Classifier, Teacher, files_version
 
 logger = logging.getLogger(__name__)
 
-SHARD_CHARACTERS = 50_000  # an interrupted run loses at most this much labelling
-Predictor = Callable[[Sequence[str]], list[list[Span]]]
+REMEMBERED_TEXTS = 1 << 23  # in 64 MB. A repeat is missed only if another text has taken its place since
 
 
 class Result(NamedTuple):
@@ -37,116 +40,107 @@ class Result(NamedTuple):
     characters_per_second: float
 
 
-def measure(predict: Predictor, dev: Sequence[Example]) -> Result:
-    texts = [example.text for example in dev]
-    predict(texts[:8])  # the first call loads kernels
-    started = time.perf_counter()
-    predicted = predict(texts)
-    speed = sum(map(len, texts)) / (time.perf_counter() - started)
-    return Result(score_spans(dev, predicted), speed)
-
-
-def teacher_identity(teacher: str) -> list[object]:
-    """Changes when a teacher on disk does, so that its old labels are not reused."""
-    files = sorted(Path(teacher).glob("*.*"))
-    return [teacher, *((file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files)]
-
-
-def label_texts(teacher: Predictor, identity: object, texts: Sequence[str], cache: Path) -> list[list[Span]]:
-    labelled: list[list[Span]] = []
-    with tqdm(total=sum(map(len, texts)), desc="Labelling", unit="char", unit_scale=True) as progress:
-        for shard in chunk_stream(texts, SHARD_CHARACTERS):
-            file = cache / f"labels-{run_folder.fingerprint([identity, shard])[:24]}.json"
-            if not file.exists():
-                file.with_suffix(".part").write_text(json.dumps(teacher(shard)))
-                file.with_suffix(".part").replace(file)
-            labelled += [[Span(*span) for span in spans] for spans in json.loads(file.read_text())]
-            progress.update(sum(map(len, shard)))
-    return labelled
-
-
-def type_names(teacher: Teacher, types: Sequence[str], label_map: Mapping[str, str]) -> dict[str, str]:
-    """The corpus's name for each of the teacher's types that it has."""
-    names = {name: label_map.get(name, name) for name in teacher.types}
-    shared = {name: ours for name, ours in names.items() if ours in types}
-    spare, lacking = set(names.values()) - {*types, OUTSIDE}, set(types) - set(shared.values())
-    if not shared or (spare and lacking):
-        raise ValueError(
-            f"The teacher's types are {listed(teacher.types)}, and the data's {listed(types)}. "
-            "Rename the teacher's with --teacher-label-map TEACHER=DATA,...; O drops a type."
-        )
-    if spare or lacking:
-        logger.info(f"Only {listed(set(shared.values()))} are learned from the teacher, as both sides have those.")
-    return shared
-
-
-@quiet_transformers()
 def distill(
-    corpus: Sequence[Example],
-    dev: Sequence[Example] | None,
-    texts: Sequence[str],
-    teacher: str,
+    corpus: Corpus,
+    dev: "Corpus | None",
+    texts: Iterable[str],
+    teacher: Teacher,
     output: Path,
     *,
     cache: Path | None = None,
-    teacher_label_map: Mapping[str, str] | None = None,
-    teacher_recipe: Recipe = TEACHER_RECIPE,
     recipe: Recipe = RECIPES["student"],
-    start: str | None = None,
+    start: str | Path | None = None,
     seed: int = 0,
     device: str = "cpu",
     overwrite: bool = False,
     sources: Sequence[Source] = (),
-    **training: Any,
+    **starting: Any,
 ) -> dict[str, Result]:
     """Save the student in `output`, and return the dev results of "teacher" and "student".
 
-    The student first learns from `texts` as the teacher labels them, mixed with `examples`, and then from `examples`
-    alone. `cache`, by default beside `output`, keeps the fine-tuned teacher, its labels and the first stage.
+    The student first learns from `texts` as the teacher labels them, mixed with `corpus`, and then from `corpus` alone.
+
+    Args:
+        texts: Read once. They need not fit in memory.
+        cache: Keeps the trained teacher, its labels and the first stage. By default beside `output`.
+        starting: `revision`, `keep_types`, `lexicon` and `char_vectors`, as for `train`.
     """
-    origin = resolve_start(start, recipe, **training)
     cache = cache or output.resolve().with_name(f"{output.resolve().name}-cache")
-    cache.mkdir(parents=True, exist_ok=True)
+    if cache.resolve().is_relative_to(output.resolve()):
+        raise ValueError(f"The cache {cache} must lie outside the model's folder.")
+    if int(os.environ.get("WORLD_SIZE", 1)) > 1:
+        raise ValueError("Distillation runs in one process. Start it without a launcher.")
+    origin = resolve_start(start, recipe, **starting)
+    inputs = paths_among(corpus, dev, teacher.name, origin.folder, *starting.values(), *(each.name for each in sources))
+    check_output(output, overwrite, inputs)
+    corpus = read_corpus(corpus)
     examples, dev = read_splits(corpus, dev)
-    labelled = {example.text for example in [*corpus, *examples, *dev]}
-    types = types_in(examples)
-    usable = [text for text in dict.fromkeys(texts) if text.strip() and text not in labelled]
-    logger.info(f"Using {len(usable):,} of {len(texts):,} texts; the rest are blank, repeats or in the labelled data.")
-    if not usable:
+    raw = Pieces(new_pieces(texts, [*corpus, *dev]))
+    if not raw:
         raise ValueError("There is no unlabelled text to learn from.")
 
-    name = teacher
-    if not any(
-        kind.endswith("ForTokenClassification") for kind in AutoConfig.from_pretrained(name).architectures or ()
-    ):
-        tuned = cache / f"teacher-{run_folder.fingerprint([teacher_identity(name), examples, teacher_recipe])[:24]}"
-        if not (tuned / CONFIG_FILE).exists():
-            logger.info(f"Fine-tuning {name} as the teacher.")
-            fine_tune(name, examples, types, tuned, teacher_recipe, seed, device)
-        name = str(tuned)
-    model = Teacher(name, device)
-    names = type_names(model, types, teacher_label_map or {})
-
-    def renamed(found: list[list[Span]]) -> list[list[Span]]:
-        return [[span._replace(label=names[span.label]) for span in spans if span.label in names] for spans in found]
-
-    results = {"teacher": measure(lambda batch: renamed(model(batch)), dev)}
+    tagger = teacher.prepare(examples, dev, cache, device)
+    results = {"teacher": measure(tagger, dev)}
     logger.info(f"The teacher's dev F1 is {results['teacher'].scores.f1:.2%}.")
-    unknown = tuple(kind for kind in types if kind not in names.values())
-    spans = renamed(label_texts(model, teacher_identity(name), usable, cache))
-    silver = [Example(text, tuple(found), (), unknown) for text, found in zip(usable, spans, strict=True)]
-
-    run = [silver, examples, dev, recipe, start and teacher_identity(start), seed, training]
-    first_stage = cache / f"student-{run_folder.fingerprint(run)[:24]}"
-    if not (first_stage / CONFIG_FILE).exists():
-        train_from(origin, [*silver, *examples], dev, first_stage, recipe, seed, device, overwrite=True)
-    credit = Source(
-        teacher, f"teacher: labelled {len(silver):,} texts for a first stage of {recipe.epochs} epochs", "see its card"
+    first_stage = tagger.cache.depending_on(raw.checksum, examples, dev, recipe, seed, *_version(origin)).path(
+        "student"
     )
+    if not (first_stage / CONFIG_FILE).exists():
+        mixed = chain(labelled(raw, tagger, types_in(examples)), examples)
+        train_from(origin, mixed, dev, first_stage, recipe, seed, device, overwrite=True)
+
     last = replace(RECIPES["finish"], bfloat16=recipe.bfloat16)
     halfway = replace(resolve_start(first_stage, last), source=origin.source)
+    credit = Source(
+        teacher.name, f"teacher: labelled {sum(raw.lengths):,} characters for a first stage", "see its card"
+    )
     train_from(halfway, examples, dev, output, last, seed, device, overwrite, [*sources, credit])
+    return results | {"student": measure(Tagger.from_pretrained(output, device=device).spans, dev)}
 
-    student = Tagger.from_pretrained(output, device=device)
-    results["student"] = measure(lambda batch: list(map(list, student.spans(batch))), dev)
-    return results
+
+def new_pieces(texts: Iterable[str], examples: Iterable[Example]) -> Iterator[Example]:
+    """The pieces of `texts`, less those that are blank, repeats, or among the labelled `examples`."""
+    known = {piece.text.strip() for example in examples for piece in (example, *cut_example(example))} | {""}
+    seen, used, total = np.zeros(REMEMBERED_TEXTS, np.uint64), 0, 0
+    for text in texts:
+        total += len(text)
+        for piece in () if text.strip() in known else cut_example(Example(text)):
+            digest = int.from_bytes(hashlib.blake2b(piece.text.encode(errors="replace"), digest_size=8).digest())
+            if piece.text.strip() not in known and seen[digest % len(seen)] != digest:
+                seen[digest % len(seen)], used = digest, used + len(piece.text)
+                yield piece
+    logger.info(f"Using {used:,} of {total:,} raw characters; the rest are blank, repeats or in the labelled data.")
+
+
+def labelled(raw: Sequence[Example], tagger: FrozenTeacher | Classifier, types: Collection[str]) -> Iterator[Example]:
+    """`raw` with the teacher's spans. Those of `types` that it cannot find are unlabelled."""
+
+    def label(texts: list[str]) -> np.ndarray:
+        """[spans, 4]: the numbers of the text and of the type, the start and the end."""
+        found = enumerate(tagger(texts))
+        rows = [(index, tagger.types.index(kind), start, end) for index, spans in found for start, end, kind in spans]
+        return np.array(rows, np.int32).reshape(-1, 4)
+
+    logger.info("Labelling the raw text.")
+    unknown = tuple(kind for kind in types if kind not in tagger.types)
+    for texts, rows in tagger.cache.shards("labels", raw, label):
+        spans: list[list[Span]] = [[] for _ in texts]
+        for index, kind, start, end in rows.tolist():
+            spans[index].append(Span(start, end, tagger.types[kind]))
+        yield from (Example(text, tuple(found), (), unknown) for text, found in zip(texts, spans, strict=True))
+
+
+def measure(predict: Callable[[Sequence[str]], Sequence[Iterable[Span]]], dev: Sequence[Example]) -> Result:
+    texts = [example.text for example in dev]
+    predict([texts[0][:50]])  # the first call loads kernels
+    started = time.perf_counter()
+    predicted = [spans for shard in chunk_stream(texts, SHARD_CHARACTERS) for spans in predict(shard)]
+    speed = sum(map(len, texts)) / (time.perf_counter() - started)
+    return Result(score_spans(dev, predicted), speed)
+
+
+def _version(start: Start) -> Iterator[object]:
+    """Changes when the start does. An array's own text shows only its corners."""
+    yield start.folder and files_version(start.folder), start.types
+    for table in (start.lexicon, start.char_vectors):
+        yield from (table.words, table.rows.tobytes(), table.table.tobytes()) if isinstance(table, Vectors) else [table]

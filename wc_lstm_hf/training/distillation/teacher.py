@@ -1,72 +1,170 @@
-"""Any Hugging Face token classifier as a source of spans."""
+"""The teacher as a source of spans: a token classifier as it is, or an encoder that is given a head or fine-tuned."""
 
-from collections.abc import Sequence
+import logging
+import shutil
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import torch
-from torch.nn.utils.rnn import pad_sequence
-from transformers import AutoModelForTokenClassification, AutoTokenizer
+from transformers import (
+    AutoConfig,
+    AutoModel,
+    AutoModelForTokenClassification,
+    AutoTokenizer,
+    DataCollatorForTokenClassification,
+    set_seed,
+)
+from transformers.utils import cached_file
 
-from ...devices import checked_device, has_bfloat16
-from ...models.schemes import OUTSIDE, Span, tags_to_spans
-from ...models.tokenization_wc_lstm import WCLSTMTokenizer
-from ...tagging.batching import group_by_length
-from .windows import Window, cut_windows
+from ...checkpoints import CONFIG_FILE, FAMILY_FILES, WORK_FOLDER, quiet_transformers, writing
+from ...corpora.example import Example
+from ...models.schemes import OUTSIDE, Span, bio_labels, tags_to_spans
+from ..encoding import UNKNOWN_LABEL, cut_example, encode_labels
+from ..evaluation import listed, types_in
+from ..recipes import FINE_TUNING_RECIPE, HEAD_RECIPE, Recipe
+from ..trainer import RecipeTrainer, training_arguments
+from .cache import Cache
+from .head import FrozenTeacher
+from .reading import Reader, cut_windows
 
-BATCH_TOKENS = 2048
+logger = logging.getLogger(__name__)
 
 
-def spelled_tag(label: str) -> str:
+@dataclass(frozen=True)
+class Teacher:
+    """
+    Args:
+        name: A token classifier or an encoder: a folder or a Hub id.
+        layer: The last of an encoder's layers to run. By default two thirds of them, or all to fine-tune.
+        fine_tune: Train the whole encoder, and not only a head over it.
+        recipe: For that training.
+        label_map: The data's names for a token classifier's types. O drops one.
+    """
+
+    name: str
+    revision: str | None = None
+    layer: int | None = None
+    fine_tune: bool = False
+    recipe: Recipe | None = None
+    label_map: Mapping[str, str] = field(default_factory=dict)
+
+    @quiet_transformers()
+    def prepare(
+        self, examples: Sequence[Example], dev: Sequence[Example], folder: Path, device: str = "cpu"
+    ) -> "FrozenTeacher | Classifier":
+        """What tags texts with the types of `examples`. Any training is kept in `folder`."""
+        config, types = AutoConfig.from_pretrained(self.name, revision=self.revision), types_in(examples)
+        if config.model_type in FAMILY_FILES:
+            raise ValueError(f"{self.name} is one of ours. Label the text with `wc-lstm tag`, and train on its output.")
+        tokenizer = AutoTokenizer.from_pretrained(self.name, revision=self.revision)
+        if len(tokenizer) <= len(tokenizer.all_special_tokens):  # what transformers makes up when the files are missing
+            raise OSError(f"{self.name} lacks the files of its tokenizer.")
+        cache = Cache(folder).depending_on(self._version())
+
+        if any(kind.endswith("ForTokenClassification") for kind in config.architectures or ()):
+            if self.layer or self.fine_tune:
+                logger.warning(f"{self.name} is a token classifier, so it is used as it is, whole and untrained.")
+            model = AutoModelForTokenClassification.from_pretrained(self.name, revision=self.revision)
+            return Classifier(Reader(model, tokenizer, device), types, self.label_map, cache)
+        if self.label_map:
+            raise ValueError(f"{self.name} has no types for --teacher-label-map to rename: it learns the data's.")
+        depth = config.num_hidden_layers
+        layers = self.layer or (depth if self.fine_tune else round(depth * 2 / 3))
+        if not 0 <= layers <= depth:
+            raise ValueError(f"{self.name} has {depth} layers, so it has no layer {layers}.")
+        loading, cache = {"revision": self.revision, "num_hidden_layers": layers}, cache.depending_on(layers)
+        if not self.fine_tune:
+            reader = Reader(AutoModel.from_pretrained(self.name, **loading), tokenizer, device)
+            return FrozenTeacher(reader, examples, dev, self.recipe or HEAD_RECIPE, cache)
+
+        recipe = self.recipe or FINE_TUNING_RECIPE
+        cache = cache.depending_on(examples, recipe)
+        if not ((tuned := cache.path("teacher")) / CONFIG_FILE).exists():
+            logger.info(f"Fine-tuning {self.name} as the teacher.")
+            set_seed(0)  # one teacher serves the students of all seeds
+            labels = dict(enumerate(bio_labels(types)))
+            model = AutoModelForTokenClassification.from_pretrained(self.name, id2label=labels, **loading)
+            _fine_tune(model, tokenizer, examples, recipe, tuned, device)
+        return Classifier(
+            Reader(AutoModelForTokenClassification.from_pretrained(tuned), tokenizer, device), types, {}, cache
+        )
+
+    def _version(self) -> object:
+        """Changes when the teacher does, so that its old labels are not reused."""
+        if Path(self.name).is_dir():
+            return files_version(Path(self.name))
+        return self.name, Path(str(cached_file(self.name, CONFIG_FILE, revision=self.revision))).parent.name
+
+
+def files_version(folder: Path) -> list[tuple[str, int, int]]:
+    files = sorted(filter(Path.is_file, folder.iterdir()))
+    return [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files]
+
+
+class Classifier:
+    """Any Hugging Face token classifier. Of its types, as `label_map` renames them, only `types` come out."""
+
+    def __init__(self, reader: Reader, types: Sequence[str], label_map: Mapping[str, str], cache: Cache) -> None:
+        tags = {index: _spelled_tag(label) for index, label in reader.model.config.id2label.items()}
+        self.names = _type_names({tag[2:] for tag in tags.values() if tag != OUTSIDE}, types, label_map)
+        self.reader, self.tags, self.types = reader, tags, sorted(set(self.names.values()))
+        self.cache = cache.depending_on(self.names)
+
+    def __call__(self, texts: Sequence[str]) -> list[list[Span]]:
+        return [
+            [
+                Span(units[first][0], units[end - 1][1], self.names[kind])
+                for first, end, kind in tags_to_spans(self.tags[int(label)] for *_, label in units)
+                if kind in self.names
+            ]
+            for units in self.reader.read(texts, lambda output: output.logits.argmax(-1))
+        ]
+
+
+def _spelled_tag(label: str) -> str:
     """A teacher's label as a tag. A bare type, as in the IO scheme, continues a span."""
     if label == OUTSIDE or (label[:1] in "BIMESLU" and label[1:2] in ("-", "_")):
         return label
     return f"I-{label}"
 
 
-def load_tokenizer(name: str | Path) -> Any:
-    tokenizer = AutoTokenizer.from_pretrained(name)
-    if isinstance(tokenizer, WCLSTMTokenizer):
-        raise ValueError(f"{name} is a WC-LSTM. Label the text with `wc-lstm tag --model`, and train on its output.")
-    if len(tokenizer) <= len(tokenizer.all_special_tokens):  # what transformers makes up when the files are missing
-        raise OSError(f"{name} lacks the files of its tokenizer.")
-    return tokenizer
+def _type_names(own: set[str], types: Sequence[str], label_map: Mapping[str, str]) -> dict[str, str]:
+    """The corpus's name for each of the teacher's `own` types that it has."""
+    names = {name: label_map.get(name, name) for name in sorted(own)}
+    shared = {name: ours for name, ours in names.items() if ours in types}
+    spare, lacking = set(names.values()) - {*types, OUTSIDE}, set(types) - set(shared.values())
+    if not shared or (spare and lacking):
+        raise ValueError(
+            f"The teacher's types are {listed(own)}, and the data's {listed(types)}. "
+            "Rename the teacher's with --teacher-label-map TEACHER=DATA,...; O drops a type."
+        )
+    if spare or lacking:
+        logger.info(f"Only {listed(set(shared.values()))} are learned from the teacher, as both sides have those.")
+    return shared
 
 
-class Teacher:
-    def __init__(self, name: str | Path, device: str = "cpu") -> None:
-        dtype = torch.bfloat16 if has_bfloat16(checked_device(device)) else torch.float32
-        self.tokenizer = load_tokenizer(name)
-        self.model = AutoModelForTokenClassification.from_pretrained(name, dtype=dtype).to(device)
-        self.tags = {index: spelled_tag(label) for index, label in self.model.config.id2label.items()}
-        self.types = sorted({tag[2:] for tag in self.tags.values() if tag != OUTSIDE})
+def _fine_tune(
+    model: Any, tokenizer: Any, examples: Sequence[Example], recipe: Recipe, output: Path, device: str
+) -> None:
+    """Save the last epoch in `output`. A killed run resumes."""
+    model.config.label2id = label_ids = {label: index for index, label in model.config.id2label.items()}
+    pieces = [piece for example in examples for piece in cut_example(example)]
+    by_character = [encode_labels(piece, label_ids) for piece in pieces]
+    dataset = []
+    for owner, input_ids, units in cut_windows([piece.text for piece in pieces], model.config, tokenizer):
+        by_token = [UNKNOWN_LABEL] * len(input_ids)
+        for token, start, _ in units:
+            label = int(by_character[owner][start])
+            # Unlike the CRF, a token classifier cannot learn "O or an unmarked type", so it learns nothing there.
+            by_token[token] = UNKNOWN_LABEL if label == 0 and pieces[owner].unlabelled_types else label
+        if set(by_token) != {UNKNOWN_LABEL}:
+            dataset.append({"input_ids": input_ids, "labels": by_token})
 
-    def __call__(self, texts: Sequence[str]) -> list[list[Span]]:
-        windows = cut_windows(texts, self.model, self.tokenizer)
-        units: list[list[tuple[int, int, str]]] = [[] for _ in texts]
-        for window, labels in zip(windows, self._label_tokens(windows), strict=True):
-            tagged = units[window.owner]
-            # Where windows overlap, each speaks for the half in which it has more context.
-            seam = (window.units[0].start + tagged[-1][1]) // 2 if tagged and window.units else 0
-            while tagged and seam and tagged[-1][0] >= seam:
-                tagged.pop()
-            free = tagged[-1][1] if tagged else 0
-            tagged += [(start, end, self.tags[labels[token]]) for token, start, end in window.units if start >= free]
-        return [
-            [
-                Span(tagged[first][0], tagged[end - 1][1], kind)
-                for first, end, kind in tags_to_spans(t for *_, t in tagged)
-            ]
-            for tagged in units
-        ]
-
-    @torch.inference_mode()
-    def _label_tokens(self, windows: Sequence[Window]) -> list[list[int]]:
-        labels: list[list[int]] = [[] for _ in windows]
-        for batch in group_by_length([max(len(window.input_ids), 1) for window in windows], BATCH_TOKENS):
-            rows = [torch.tensor(windows[index].input_ids or [0]) for index in batch]
-            ids = pad_sequence(rows, True, self.tokenizer.pad_token_id or 0).to(self.model.device)
-            mask = pad_sequence(list(map(torch.ones_like, rows)), True).to(self.model.device)
-            for index, row in zip(batch, self.model(ids, attention_mask=mask).logits.argmax(-1).tolist(), strict=True):
-                labels[index] = row
-        return labels
+    arguments = training_arguments(recipe, output / WORK_FOLDER, 0, device, chooses_epoch=False)
+    lengths, collator = [len(item["labels"]) for item in dataset], DataCollatorForTokenClassification(tokenizer)
+    RecipeTrainer(model.float(), arguments, recipe, dataset, lengths, collator).train_or_resume(output.name, True)
+    with writing(output) as staged:
+        model.save_pretrained(staged)
+        tokenizer.save_pretrained(staged)
+    shutil.rmtree(output / WORK_FOLDER)
