@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from transformers import pipeline
 
 from wc_lstm_hf.models.crf import flatten
+from wc_lstm_hf.models.modeling_wc_lstm import group_by_length
 from wc_lstm_hf.models.schemes import spans_to_tags, tags_to_spans
 from wc_lstm_hf.training.metrics import StrictSeqeval
 
@@ -92,6 +93,16 @@ def test_without_aggregation_each_character_has_its_viterbi_label(undecided):
     for text, tokens in zip(TEXTS, ner(TEXTS, batch_size=4), strict=True):
         assert [token["entity"] for token in tokens] == spans_to_tags(decode(undecided, text)[0], len(text))
         assert "".join(token["word"] for token in tokens) == text
+
+
+@pytest.mark.parametrize("side", ["left", "right"])
+def test_a_batch_of_uneven_lengths_is_run_in_groups_with_the_same_logits(undecided, side):
+    texts = [*TEXTS, *["", "京"] * 10, TEXTS[0] * 20]
+    inputs = toy.TOKENIZER(texts, padding=True, padding_side=side, return_tensors="pt")
+    assert len(group_by_length(list(map(len, texts)))) > 2
+    with torch.no_grad():
+        grouped = undecided(**inputs).logits
+    torch.testing.assert_close(grouped, undecided(**inputs).logits.detach(), atol=1e-4, rtol=1e-4)
 
 
 def test_blank_text_has_no_entities(undecided):

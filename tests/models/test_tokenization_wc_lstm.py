@@ -9,6 +9,8 @@ from transformers import DataCollatorForTokenClassification, DataCollatorWithPad
 
 from wc_lstm_hf import WCLSTMTokenizer
 from wc_lstm_hf.models.checkpoint_format import UNKNOWN_ROW
+from wc_lstm_hf.models.folding import Folding, look_alikes
+from wc_lstm_hf.models.vocabulary import Vocabulary
 
 WORDS = ["南京", "南京市", "市长", "长江", "长江大桥", "大桥", "江大桥", "Ａ1股"]
 TEXT = "南京市长江大桥"
@@ -104,6 +106,12 @@ def test_truncation_on_the_left_keeps_the_last_words():
 def test_texts_and_words_share_a_batch():
     batch = TOKENIZER.pad([TOKENIZER("长江"), TOKENIZER(["南京", "市"], is_split_into_words=True)])
     assert batch["inside_word"] == [[0, 0, 0], [0, 1, 0]]
+
+
+def test_every_look_alike_gets_the_id_of_its_character():
+    sources, targets = "".join(look_alikes()), "".join(look_alikes().values())
+    tokenizer = WCLSTMTokenizer(Vocabulary(" " + "".join(set(targets)), Folding(), TOKENIZER.vocabulary.lexicon, 2, ""))
+    assert tokenizer.encode(sources) == tokenizer.encode(targets)
 
 
 def test_encode_and_tokenize_agree_with_a_call():

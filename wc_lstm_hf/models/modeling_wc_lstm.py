@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import torch
 from torch import Tensor, nn
@@ -137,6 +137,16 @@ def real_tokens(input_ids: Tensor, attention_mask: Tensor | None) -> Tensor:
     return input_ids != PADDING_ROW if attention_mask is None else attention_mask.bool()
 
 
+def group_by_length(lengths: Sequence[int], step_cost: int = 16) -> list[list[int]]:
+    """Rows, cut into groups wherever that spares more padding than another pass costs: `step_cost` rows a step."""
+    groups: list[list[int]] = []
+    for done, row in enumerate(sorted(range(len(lengths)), key=lengths.__getitem__, reverse=True)):
+        if not groups or (lengths[groups[-1][0]] - lengths[row]) * (len(lengths) - done) > step_cost * lengths[row]:
+            groups.append([])
+        groups[-1].append(row)
+    return groups
+
+
 class WCLSTMForTokenClassification(CRFTokenClassifier, WCLSTMPreTrainedModel):
     """WC-LSTM-CRF. `CRFTokenClassifier.crf_output` describes the labels and the output."""
 
@@ -174,11 +184,26 @@ class WCLSTMForTokenClassification(CRFTokenClassifier, WCLSTMPreTrainedModel):
         inside_word: Tensor | None = None,
     ) -> TokenClassifierOutput | tuple[Tensor, ...]:
         mask = real_tokens(input_ids, attention_mask)
-        hidden = self.wc_lstm(input_ids, mask, forward_word_ids, backward_word_ids).last_hidden_state
         blank = self.wc_lstm.char_rows[input_ids] == BLANK_ROW
-        emissions = self.classifier(self.dropout(hidden))
+        emissions = self._emissions(input_ids, mask, forward_word_ids, backward_word_ids)
         output = self.crf_output(emissions, mask, labels, unmarked_tags, blank, inside_word)
         return output if return_dict else output.to_tuple()
+
+    def _emissions(self, input_ids: Tensor, mask: Tensor, *word_ids: Tensor | None) -> Tensor:
+        """The pipeline's batches are not sorted by length, so most of a CPU's work would go into their padding."""
+
+        def of_part(*part: Any) -> Tensor:
+            inputs = (None if values is None else values[part] for values in (input_ids, mask, *word_ids))
+            return self.classifier(self.dropout(self.wc_lstm(*inputs).last_hidden_state))
+
+        whole = torch.is_grad_enabled() or self.device.type != "cpu"
+        if whole or len(groups := group_by_length(mask.sum(1).tolist())) < 2:
+            return of_part(...)
+        emissions = torch.zeros(*mask.shape, self.classifier.out_features)
+        for group in groups:
+            part = torch.tensor(group)[:, None], mask[group].any(0).nonzero().flatten()
+            emissions[part] = of_part(*part).float()
+        return emissions
 
 
 WCLSTMModel.register_for_auto_class("AutoModel")

@@ -1,5 +1,6 @@
 """The lexicon-aware tokenizer: one token a character, with the words that end and start at each."""
 
+import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,8 @@ from .vocabulary import LEXICON_FILE, NEVER_KNOWN, VOCABULARY_FILE, WORD_INPUTS,
 
 UNKNOWN = "[UNK]"
 INSIDE_WORD = "inside_word"
-SURROGATES = dict.fromkeys(range(0xD800, 0xE000), NEVER_KNOWN)
+# Look-alikes and lone surrogates have no ids of their own, and lie outside these common blocks.
+UNCOMMON = re.compile("[^\0-\u2e7f\u3000-\ud7ff\ufb00-\uffff]")
 
 
 class WCLSTMTokenizer(ExtraInputsTokenizer):
@@ -36,7 +38,6 @@ class WCLSTMTokenizer(ExtraInputsTokenizer):
 
     def __init__(self, vocabulary: Vocabulary, **kwargs: Any) -> None:
         self.vocabulary = vocabulary
-        self._replacements = SURROGATES | str.maketrans(vocabulary.stand_ins)  # for what has no id of its own
         super().__init__([*vocabulary.characters, *self._variants()], UNKNOWN, pre_tokenizers.FixedLength(1), **kwargs)
 
     @classmethod
@@ -95,7 +96,10 @@ class WCLSTMTokenizer(ExtraInputsTokenizer):
         return Reading(list(map(self._respelled, samples)), inputs, bounds)
 
     def _respelled(self, sample: Sample) -> Any:
-        return sample.translate(self._replacements) if isinstance(sample, str) else list(map(self._respelled, sample))
+        return UNCOMMON.sub(self._stand_in, sample) if isinstance(sample, str) else list(map(self._respelled, sample))
+
+    def _stand_in(self, match: re.Match[str]) -> str:
+        return NEVER_KNOWN if "\ud800" <= match[0] <= "\udfff" else self.vocabulary.stand_ins.get(match[0], match[0])
 
     def tokens_in(self, word: str) -> int:
         return len(word)

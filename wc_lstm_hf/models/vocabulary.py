@@ -113,10 +113,6 @@ class Vocabulary:
         rows[list(map(ord, self.stand_ins))] = rows[list(map(ord, self.stand_ins.values()))]
         return rows
 
-    def word_rows(self, codes: np.ndarray, bounds: np.ndarray) -> np.ndarray:
-        """[2, characters, slots] for concatenated texts: the words that end, and that start, at each character."""
-        return _fill_slots(self.lexicon.find(self.folding.table[codes], bounds), len(codes), self.slots)
-
     def encode(self, texts: Sequence[str]) -> dict[str, np.ndarray]:
         """The model's inputs by name, each with one row for every character of the concatenated texts."""
         codes = to_codes("".join(texts))
