@@ -49,6 +49,7 @@ def test_the_names_of_a_list_stay_apart(tagger, words, separator):
     [
         ["获奖单位：", *COMPANIES, "特此通知。"],
         ["张伟，男，北京市朝阳区", "王芳，女，上海市徐汇区", "刘洋，男，南京市鼓楼区"],
+        [f"张伟，2026年1月{day}日，北京市朝阳区建国路{day}号院" for day in (11, 12, 13)],
         ["浙江大学举行毕业典礼", SENTENCES[0]],
     ],
 )
@@ -58,6 +59,8 @@ def test_lists_rows_and_headlines_are_not_wrapped_lines(lines):
 
 def test_what_is_read_together():
     assert read("他在那里住了三年，后来去了New\nYork。") == ["他在那里住了三年，后来去了New York。"]
+    unfinished = "王小明在杭州的浙江大学读书，今年就要毕业了，" * 3
+    assert read(wrapped(unfinished, 30, "\n")) == [unfinished]
     assert read("好看！推荐。") == ["好看！推荐。"]
     assert read(PARAGRAPH + "他看了《你好！明天》。")[-1] == "他看了《你好！明天》。"
 

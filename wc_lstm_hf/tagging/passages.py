@@ -3,7 +3,7 @@
 import re
 from array import array
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -21,7 +21,7 @@ LINE_END = re.compile("(?P<end>[\n\v\f\r\x85\u2028\u2029])")
 TITLE = "《[^《》]{0,50}》"  # which may hold what would end a sentence
 SENTENCE_END = re.compile(f"{TITLE}|(?P<end>(?:[。！？]|(?<=[一-鿿])[!?])[。！？!?”’」』）]*)")
 
-# A line was wrapped if it is full and is prose, as the lines of a list are not.
+# What tells a wrapped line from an item of a list, a row of a table or a headline.
 MIN_WRAPPED, FULL_SHARE, LONGER_THAN_NAMES = 8, 0.7, 25
 STOP, PUNCTUATION = re.compile("[。！？；!?]"), re.compile("[，。！？；：,!?]|、.*、")
 LATIN_LETTERS = re.compile("[A-Za-z]{2}")
@@ -85,16 +85,26 @@ def _unwrapped(text: str) -> str:
     """With a GAP for each line break that only the width of a page put there, and for the spaces around it."""
     spaced = text.splitlines(keepends=True)
     lines = [line.strip() for line in spaced]
-    reaches_stop = False  # whether full lines lead from this one to the end of a sentence
-    for index in reversed(range(len(lines) - 1)):
-        line, following = lines[index : index + 2]
-        neighbour = max(len(following), len(lines[index - 1]) if index else 0)
-        is_full = bool(following) and len(line) >= max(MIN_WRAPPED, FULL_SHARE * neighbour)
-        reaches_stop = is_full and (reaches_stop or bool(STOP.search(line[:-1] + following)))
-        is_prose = len(line) >= LONGER_THAN_NAMES or PUNCTUATION.search(line + following[:-1])
-        if reaches_stop and is_prose and not STOP.match(line[-1]):
-            blank = " " if LATIN_LETTERS.match(line[-1] + following[0]) else ""
-            before, after = spaced[index : index + 2]
-            spaced[index] = (before.rstrip() + blank).ljust(len(before), GAP)
-            spaced[index + 1] = after.lstrip().rjust(len(after), GAP)
+    for index in _wrapped_lines(lines):
+        blank = " " if LATIN_LETTERS.match(lines[index][-1] + lines[index + 1][0]) else ""
+        before, after = spaced[index : index + 2]
+        spaced[index] = (before.rstrip() + blank).ljust(len(before), GAP)
+        spaced[index + 1] = after.lstrip().rjust(len(after), GAP)
     return "".join(spaced)
+
+
+def _wrapped_lines(lines: Sequence[str]) -> Iterator[int]:
+    """Those that go on in the next: full lines of prose that lead to a sentence's end, and those of an even block."""
+    for _, group in groupby(range(len(lines)), lambda index: bool(lines[index])):
+        *indices, last = group  # of a paragraph
+        widths = {len(lines[index]) for index in indices}
+        is_block = len(widths) == 1 and min(widths) >= max(LONGER_THAN_NAMES, len(lines[last]) + 1)
+        reaches_stop = False
+        for index in reversed(indices):
+            line, following = lines[index : index + 2]
+            neighbour = max(len(following), len(lines[index - 1]) if index else 0)
+            is_full = len(line) >= max(MIN_WRAPPED, FULL_SHARE * neighbour)
+            reaches_stop = is_full and (reaches_stop or bool(STOP.search(line[:-1] + following)))
+            is_prose = len(line) >= LONGER_THAN_NAMES or PUNCTUATION.search(line + following[:-1])
+            if (is_block or (reaches_stop and is_prose)) and not STOP.match(line[-1]):
+                yield index
