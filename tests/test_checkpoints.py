@@ -50,7 +50,7 @@ def test_a_checkpoint_is_its_own_files_and_no_others(old, name):
     assert checkpoint_files(old / name) == own
 
 
-@pytest.mark.parametrize("name", ["README.md", "config.json", "lexicon.txt", "dictionary.tsv", "model.safetensors"])
+@pytest.mark.parametrize("name", ["README.md", "config.json", "lexicon.txt", "dictionary.tsv", "crf.py"])
 @pytest.mark.parametrize("content", ['{"model_type": "bert"}', "[1]", "word\ttype\tmode\n"])
 def test_a_users_file_is_never_overwritten(name, content, tmp_path):
     (tmp_path / name).write_text(content)
@@ -73,6 +73,15 @@ def test_nor_is_one_that_the_user_edited(saved, name):
     (saved / name).write_bytes((saved / name).read_bytes() + b"more\n")
     with pytest.raises(FileExistsError, match=f"your own or edited {name}"):
         check_output(saved, overwrite=True)
+
+
+def test_nor_are_a_users_requirements(old):
+    (old / "export" / "requirements.txt").write_text("wc_lstm_hf\n")
+    with pytest.raises(FileExistsError, match=r"your own or edited requirements\.txt"):
+        check_output(old / "export", overwrite=True, exporting=True)
+    Tagger.from_pretrained(old / "chunker").save_pretrained(old / "export", overwrite=True)
+    assert set(contents(old / "export")) > set(contents(old / "chunker"))
+    assert (old / "export" / "requirements.txt").read_text() == "wc_lstm_hf\n"
 
 
 def test_a_folder_with_anything_in_it_needs_overwrite(saved, tmp_path):

@@ -34,7 +34,7 @@ FAMILY_FILES = {"wc-lstm": {VOCABULARY_FILE, LEXICON_FILE}, CHUNKER_TYPE: {FEATU
 TRAINED_FILES = {WEIGHTS_FILE, TOKENIZER_FILE}
 EXPORTED_FILES = {*GRAPH_FILES.values(), TABLES_FILE, REQUIREMENTS_FILE}
 # The files that people also write and edit, each with something that it holds when it comes from here.
-EDITABLE_FILES = {CARD_FILE: b"- wc_lstm_hf", DICTIONARY_FILE: b"word\ttype\tmode", REQUIREMENTS_FILE: b"wc_lstm_hf"}
+EDITABLE_FILES = {CARD_FILE: b"- wc_lstm_hf", DICTIONARY_FILE: b"word\ttype\tmode", REQUIREMENTS_FILE: b"# To tag"}
 HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 
 
@@ -151,7 +151,9 @@ def load_vocabulary(folder: Path) -> Vocabulary:
 # Writing
 
 
-def check_output(folder: Path, overwrite: bool, inputs: Iterable[str | Path | None] = ()) -> None:
+def check_output(
+    folder: Path, overwrite: bool, inputs: Iterable[str | Path | None] = (), *, exporting: bool = False
+) -> None:
     """Before the work starts, refuse a folder where saving would cost the user a file.
 
     `inputs` are what the command reads. Those that are not paths, such as None or a Hub id, are passed over.
@@ -159,7 +161,9 @@ def check_output(folder: Path, overwrite: bool, inputs: Iterable[str | Path | No
     entries = folder.iterdir() if folder.exists() else ()
     names = {entry.name for entry in entries if not entry.name.startswith((WORK_FOLDER, STAGING_PREFIX))}
     ours, doubtful = _authorship(folder)
-    reserved = {CONFIG_FILE, CARD_FILE, DICTIONARY_FILE, *TRAINED_FILES}.union(*FAMILY_FILES.values())
+    reserved = {CONFIG_FILE, CARD_FILE, DICTIONARY_FILE, MANIFEST_FILE, *TRAINED_FILES}.union(*FAMILY_FILES.values())
+    code = {module.name for module in Path(__file__).with_name("models").glob("[!_]*.py")}
+    reserved |= EXPORTED_FILES if exporting else code
     for source in (Path(source) for source in inputs if source is not None and os.path.exists(source)):
         read = source / CONFIG_FILE if source.is_dir() else source
         if any(read.resolve() == (folder / name).resolve() for name in names & (ours | reserved)):

@@ -175,13 +175,16 @@ class Tagger:
         with _ADDING_WORDS:  # threads that tag meanwhile go on with the old vocabulary
             self.emitter.vocabulary = self.emitter.vocabulary.with_words(words)
 
-    def save_pretrained(self, folder: str | Path) -> None:
-        """Save the checkpoint with the dictionary and the added words, in its own folder or an empty one."""
+    def save_pretrained(self, folder: str | Path, overwrite: bool = False) -> None:
+        """Save the checkpoint with the dictionary and the added words, in its own folder or an empty one.
+
+        With `overwrite`, it replaces a model in any folder, and leaves the other files there.
+        """
         if self.folder is None:
             raise ValueError("Save the model and its tokenizer with save_pretrained, and load the tagger from there.")
         folder = Path(folder)
         if folder.resolve() != self.folder.resolve():
-            check_output(folder, overwrite=False)
+            check_output(folder, overwrite)
         with writing(folder) as staged:
             for file in checkpoint_files(self.folder):
                 if file.name != DICTIONARY_FILE:

@@ -46,7 +46,7 @@ def export_checkpoint(model: str | Path, output: Path, overwrite: bool = False, 
     folder = locate(model, revision=revision)
     if is_export(folder) or read_config(folder)["model_type"] == CHUNKER_TYPE:
         raise ValueError(f"{model} needs no export: it tags without torch as it is.")
-    check_output(output, overwrite, [folder])
+    check_output(output, overwrite, [folder], exporting=True)
     (config, weights), vocabulary = read_weights(folder), load_vocabulary(folder)
     graphs = {precision: find_graphs(folder, config, weights, precision) for precision in GRAPH_FILES}
     crf = {"vocabulary_id": config["vocabulary_id"], "types": config["head_types"]}
