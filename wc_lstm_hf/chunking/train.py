@@ -30,7 +30,8 @@ def train_chunker(
     """Save a chunker in `output`, and return its scores by the name of `dev`. `reading` goes to `read_inputs`."""
     check_output(output, overwrite, [*files, dev, reading.get("template")])
     items, templates, setting = read_inputs(files, **reading)
-    held_out = {dev.name: read_inputs([dev], **reading | {"setting": setting}).items} if dev else {}
+    reading["setting"] = setting
+    held_out = {dev.name: read_inputs([dev], **reading).items} if dev else {}
     options = options.sized_for(len(items), setting)
     chunker = fit([item.table for item in items], templates, setting, options)
     scores = {name: score_items(chunker.spans, dev_items) for name, dev_items in held_out.items()}

@@ -73,7 +73,8 @@ class Teacher:
         layers = self.layer or (depth if self.fine_tune else round(depth * 2 / 3))
         if not 0 <= layers <= depth:
             raise ValueError(f"{self.name} has {depth} layers, so it has no layer {layers}.")
-        loading, cache = {"revision": self.revision, "num_hidden_layers": layers}, cache.depending_on(layers)
+        loading: dict[str, Any] = {"revision": self.revision, "num_hidden_layers": layers}
+        cache = cache.depending_on(layers)
         if not self.fine_tune:
             reader = Reader(AutoModel.from_pretrained(self.name, **loading), tokenizer, device)
             return FrozenTeacher(reader, examples, dev, self.recipe or HEAD_RECIPE, cache)
