@@ -4,12 +4,14 @@ from pathlib import Path
 
 import click
 
+from .common import output_option, overwrite_option, revision_option
+
 
 @click.command()
 @click.option("--model", default="ner", help="ner, a folder or a Hub id.")
-@click.option("--revision", help="The branch, tag or commit of a Hub id.")
-@click.option("--output", type=click.Path(file_okay=False, path_type=Path), required=True, help="A new folder.")
-@click.option("--overwrite", is_flag=True, help="Replace a model that is in that folder.")
+@revision_option
+@output_option
+@overwrite_option
 def export(model: str, revision: str | None, output: Path, overwrite: bool) -> None:
     """Write a model as ONNX, in a folder that tags without torch or transformers."""
     from ..tagging.engines.export import export_checkpoint

@@ -98,6 +98,16 @@ class Progress(TrainerCallback):
         self.bar.close()
 
 
+class Reshuffling(TrainerCallback):
+    """With several processes, older versions of accelerate do not tell the sampler the epoch."""
+
+    def __init__(self, sampler: SimilarLengthSampler) -> None:
+        self.sampler = sampler
+
+    def on_epoch_begin(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+        self.sampler.set_epoch(round(state.epoch or 0))
+
+
 class RecipeTrainer(Trainer):
     """Batches the items of `dataset` by their `lengths`, and keeps the epoch with the best `dev_f1()`."""
 
@@ -113,8 +123,10 @@ class RecipeTrainer(Trainer):
         collator: Callable[[Any], Any],
         dev_f1: Callable[[], float] = float,
     ) -> None:
-        self.recipe, self.lengths, self.dev_f1 = recipe, lengths, dev_f1
-        super().__init__(model, args, collator, train_dataset=dataset, eval_dataset=dataset, callbacks=[Progress()])
+        self.recipe, self.dev_f1 = recipe, dev_f1
+        self.sampler = SimilarLengthSampler(lengths, args.train_batch_size * args.world_size, args.seed)
+        callbacks = [Progress(), Reshuffling(self.sampler)]
+        super().__init__(model, args, collator, train_dataset=dataset, eval_dataset=dataset, callbacks=callbacks)
         self.remove_callback(PrinterCallback)
 
     def train_or_resume(self, run: str, overwrite: bool) -> None:
@@ -150,9 +162,8 @@ class RecipeTrainer(Trainer):
 
     def get_train_dataloader(self) -> DataLoader:
         dataset: Any = self.train_dataset
-        size = self.args.train_batch_size
-        sampler = SimilarLengthSampler(self.lengths, size * self.args.world_size, self.args.seed)
-        return self.accelerator.prepare(DataLoader(dataset, size, sampler=sampler, collate_fn=self.data_collator))
+        loader = DataLoader(dataset, self.args.train_batch_size, sampler=self.sampler, collate_fn=self.data_collator)
+        return self.accelerator.prepare(loader)
 
     def compute_loss(self, model: Any, inputs: Any, *args: Any, **kwargs: Any) -> Any:
         mean: Any = super().compute_loss(model, inputs, *args, **kwargs)
