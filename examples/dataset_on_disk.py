@@ -8,9 +8,8 @@ import sys
 from datasets import ClassLabel, List, load_from_disk
 from transformers import DataCollatorForTokenClassification, Trainer, TrainingArguments
 
-from wc_lstm_hf import load_corpus
+from wc_lstm_hf import build_model, load_corpus
 from wc_lstm_hf.models.schemes import Span, bio_labels, spans_to_tags
-from wc_lstm_hf.training.building import build_model
 
 corpus_file, dataset_folder, output = sys.argv[1:]
 corpus = load_corpus(corpus_file)

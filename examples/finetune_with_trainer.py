@@ -13,9 +13,8 @@ from transformers import (
     TrainingArguments,
 )
 
-from wc_lstm_hf import load_corpus, pretrained_path
+from wc_lstm_hf import encode_dataset, load_corpus, pretrained_path
 from wc_lstm_hf.models.schemes import bio_labels
-from wc_lstm_hf.training.encoding import encode_dataset
 from wc_lstm_hf.training.metrics import seqeval_metrics
 from wc_lstm_hf.training.trainer_card import ModelCardCallback
 

@@ -16,6 +16,7 @@ from datasets import load_from_disk
 from huggingface_hub import ModelCard
 from loopback_hub import running_hub
 
+from wc_lstm_hf import Tagger
 from wc_lstm_hf.cli import main
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
@@ -50,6 +51,12 @@ def test_dataset_on_disk(tmp_path):
     assert "forward_word_ids" in load_from_disk(tmp_path / "dataset").column_names
     assert f1(DEV, tmp_path / "model") > 0.8
     assert f1(tmp_path / "dataset", tmp_path / "model") > 0.9  # the commands read such a dataset too
+
+
+def test_labels_by_word(tmp_path):
+    run("labels_by_word.py", tmp_path)
+    found = Tagger.from_pretrained(tmp_path, engine="torch")("李明买了一台咖啡机。")
+    assert [(entity["word"], entity["entity_group"]) for entity in found] == [("李明", "PER"), ("咖啡机", "PRODUCT")]
 
 
 def test_push_to_hub(finetuned, tmp_path):

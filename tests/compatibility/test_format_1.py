@@ -1,7 +1,10 @@
 """format_1.zip was written by commit 3a55ec4, and format_1.json holds what that commit found. Never rebuild them."""
 
 import json
+import os
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -59,6 +62,25 @@ def test_the_stock_pipeline_opens_them(saved, name, text, words):
 
     tag = pipeline("ner", str(saved / name), aggregation_strategy="simple")
     assert [entity["word"] for entity in tag(text)] == words
+
+
+WITH_THEIR_OWN_CODE = """
+from transformers import pipeline
+
+def ends(name, text):
+    tag = pipeline("ner", name, trust_remote_code=True, aggregation_strategy="simple")
+    return [(entity["start"], entity["end"]) for entity in tag(text)]
+
+for _ in "before the package is imported", "and after":
+    assert ends("checkpoint", "蓝杉医院招聘了50名员工。") == [(0, 4)]
+    assert ends("chunker", "他从北京提出意见。") == [(1, 4)]
+    import wc_lstm_hf
+"""
+
+
+def test_their_own_copies_of_the_code_still_run(saved):
+    environment = os.environ | {"HF_MODULES_CACHE": str(saved / "modules")}
+    subprocess.run([sys.executable, "-c", WITH_THEIR_OWN_CODE], cwd=saved, env=environment, check=True)
 
 
 def test_a_checkpoint_can_be_trained_further(saved, toy_data):

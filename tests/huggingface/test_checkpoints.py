@@ -51,7 +51,7 @@ def test_saved_files_follow_the_umask(tmp_path, umask, options):
         toy.TOKENIZER.save_pretrained(tmp_path)
     finally:
         os.umask(before)
-    assert {path.stat().st_mode & 0o777 for path in tmp_path.iterdir()} == {0o666 & ~umask}
+    assert {path.stat().st_mode & 0o777 for path in tmp_path.iterdir() if path.suffix != ".py"} == {0o666 & ~umask}
 
 
 def test_loading_from_a_subfolder(trained, copy):

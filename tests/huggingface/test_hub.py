@@ -22,6 +22,7 @@ def report(repo, **options):
 """
 PUSH = """
 from huggingface import toy
+from huggingface_hub import create_repo, upload_folder
 from transformers import AutoModelForTokenClassification, AutoTokenizer
 from wc_lstm_hf.training.trainer_card import CardTrainer
 
@@ -30,6 +31,11 @@ model = AutoModelForTokenClassification.from_pretrained(checkpoint)
 model.push_to_hub("team/plain")
 AutoTokenizer.from_pretrained(checkpoint).push_to_hub("team/plain")
 toy.TOKENIZER.save_pretrained(output, push_to_hub=True, repo_id="team/tokenizer")
+
+create_repo("team/nested")
+upload_folder(repo_id="team/nested", folder_path=checkpoint, path_in_repo="ner")
+assert AutoTokenizer.from_pretrained("team/nested", subfolder="ner")("南京市") == toy.TOKENIZER("南京市")
+assert AutoModelForTokenClassification.from_pretrained("team/nested", subfolder="ner").labels == toy.LABELS
 
 trainer = toy.new_trainer(model, output, kind=CardTrainer, max_steps=1, learning_rate=0, hub_model_id="team/trained")
 trainer.add_callback(toy.ModelCardCallback(trainer))
@@ -44,6 +50,9 @@ from transformers import AutoModelForTokenClassification, AutoTokenizer
 checkpoint, output = sys.argv[1:]
 for auto in (AutoModelForTokenClassification, AutoTokenizer):
     auto.from_pretrained("team/trained", trust_remote_code=True).save_pretrained(output)
+model = AutoModelForTokenClassification.from_pretrained(checkpoint, trust_remote_code=True, num_labels=3)
+model.config.id2label = {0: "O", 1: "B-LOC", 2: "I-LOC"}
+assert model.config.head_types == ["LOC"]
 result = [report(source, trust_remote_code=True) for source in ("team/plain", checkpoint, output)]
 """
 

@@ -149,7 +149,8 @@ class CRFTokenClassifier(StrictlyLoadedModel):
         self.crf = CRF(States(config.head_types, config.tag_scheme, config.constrained))
         self.register_buffer("signature", self._signature())
         self._label_states: tuple[list[str], np.ndarray] | None = None
-        getattr(config, "classifiers", set()).add(self)  # the config may be of a checkpoint's own, older code
+        if hasattr(config, "classifiers"):  # not in a config of an older checkpoint's own code
+            config.classifiers.add(self)
 
     @property
     def labels(self) -> list[str]:

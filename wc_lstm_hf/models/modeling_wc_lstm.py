@@ -32,7 +32,7 @@ class WCLSTMPreTrainedModel(StrictlyLoadedModel):
 class WCLSTMModel(WCLSTMPreTrainedModel):
     """Characters and their lexicon words to `last_hidden_state` [batch, length, 2 * hidden_size]."""
 
-    _keys_to_ignore_on_load_unexpected = {r"^classifier\.", r"^crf\.", r"^signature$"}  # noqa: RUF012
+    _keys_to_ignore_on_load_unexpected: Any = [r"^classifier\.", r"^crf\.", r"^signature$"]  # noqa: RUF012
     char_rows: Tensor
 
     def __init__(self, config: WCLSTMConfig) -> None:

@@ -136,7 +136,7 @@ class ExtraInputsTokenizer(TokenizersBackend):
         return self(text, pair, **options).tokens()
 
     def pad(  # type: ignore[override]
-        self, encoded_inputs: Any, *args: Any, padding_side: str | None = None, **options: Any
+        self, encoded_inputs: Any, padding: Any = True, max_length: int | None = None, **options: Any
     ) -> BatchEncoding:
         if isinstance(encoded_inputs, Mapping):
             columns = dict(encoded_inputs)
@@ -144,13 +144,13 @@ class ExtraInputsTokenizer(TokenizersBackend):
             names = dict.fromkeys(chain.from_iterable(encoded_inputs))
             columns = {name: [row.get(name) for row in encoded_inputs] for name in names}
         if not len(ids := columns.get("input_ids", ())):
-            return super().pad(encoded_inputs, *args, padding_side=padding_side, **options)
+            return super().pad(encoded_inputs, padding, max_length, **options)
         extras = {name: columns.pop(name) for name in self.extra_inputs if name in columns}
-        batch = super().pad(columns, *args, padding_side=padding_side, **options)
+        batch = super().pad(columns, padding, max_length, **options)
 
         batched, padded = isinstance(ids[0], list | tuple) or np.ndim(ids[0]) > 0, batch["input_ids"]
         widths = list(map(len, padded)) if batched else [len(padded)]
-        on_left = (padding_side or self.padding_side) == "left"
+        on_left = (options.get("padding_side") or self.padding_side) == "left"
         for name, column in extras.items():
             rows: Any = []
             for values, width in zip(column if batched else [column], widths, strict=True):
