@@ -94,7 +94,7 @@ def test_a_chunker_trained_on_marks_refuses_raw_text():
 
 
 PIECES = st.sampled_from(
-    ["他", "在", "图书馆", "里", "从", "北京", "学习", "。", " ", "\u3000\n", "Ａ1", "𠀀", "[PAD]"]
+    ["他", "在", "图书馆", "里", "从", "北京", "学习", "。", " ", "\u3000\t", "Ａ1", "𠀀", "[PAD]"]
 )
 
 

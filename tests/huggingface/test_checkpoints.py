@@ -10,8 +10,9 @@ import torch
 from huggingface import toy
 from safetensors.torch import load_file, save_file
 from transformers import AutoConfig, AutoModel, AutoModelForTokenClassification, AutoTokenizer, pipeline
+from transformers.dynamic_module_utils import get_relative_import_files, get_relative_imports
 
-from wc_lstm_hf import WCLSTMConfig, WCLSTMForTokenClassification, WCLSTMModel, WCLSTMTokenizer
+from wc_lstm_hf import WCLSTMConfig, WCLSTMForTokenClassification, WCLSTMModel, WCLSTMTokenizer, models
 
 FILES = ["config.json", "model.safetensors", "vocabulary.json", "lexicon.txt", "tokenizer_config.json"]
 ERRORS = OSError, ValueError  # the pipeline wraps a model's OSError in a ValueError
@@ -61,6 +62,22 @@ def test_loading_from_a_subfolder(trained, copy):
     assert all(tokenizer(TEXT) == toy.TOKENIZER(TEXT) for tokenizer in tokenizers)
     torch.testing.assert_close(base.state_dict(), trained.model.base_model.state_dict())
     torch.testing.assert_close(model.state_dict(), trained.model.state_dict())
+
+
+@pytest.mark.parametrize(
+    "names",  # a model's module is loaded after that of its config
+    [
+        "configuration_wc_lstm",
+        "configuration_wc_lstm modeling_wc_lstm",
+        "tokenization_wc_lstm",
+        "modeling_pp_chunker",
+        "tokenization_pp_chunker",
+    ],
+)
+def test_remote_code_names_every_module_that_it_needs(names):
+    files = [str(Path(models.__file__).with_name(f"{name}.py")) for name in names.split()]
+    named = {name for file in files for name in get_relative_imports(file)}
+    assert {Path(file).stem for file in get_relative_import_files(files[-1])} <= named
 
 
 def test_a_head_on_a_saved_encoder_is_initialised(trained, tmp_path):

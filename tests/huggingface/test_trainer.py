@@ -58,7 +58,10 @@ def test_the_card_leaves_the_stock_trainer_as_it_is_and_says_so_on_a_push(tmp_pa
 def test_gradient_accumulation_equals_one_large_batch(tmp_path):
     def run(size, steps):
         batches = {"per_device_train_batch_size": size, "gradient_accumulation_steps": steps}
-        return weights_after(toy.new_trainer(toy.new_model(dropout=0.0), tmp_path, **batches, **toy.WHOLE_BATCH_SGD))
+        trainer = toy.new_trainer(toy.new_model(dropout=0.0), tmp_path, **batches, **toy.WHOLE_BATCH_SGD)
+        # 1, except in transformers 5.4, which has accelerate divide every model's loss by the steps a second time.
+        trainer.args.learning_rate *= trainer.accelerator.gradient_accumulation_steps
+        return weights_after(trainer)
 
     torch.testing.assert_close(run(4, 4), run(16, 1))
 

@@ -1,6 +1,6 @@
 """The feature-based CRF that chunks prepositional phrases."""
 
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import torch
 from torch import Tensor, nn
@@ -12,6 +12,14 @@ from .modeling_crf import CRFConfig, CRFTokenClassifier
 from .pp_columns import PHRASE
 from .pp_features import SPACE, UNKNOWN
 from .schemes import OUTSIDE, bio_labels
+
+if TYPE_CHECKING:  # as remote code in a folder, transformers 5.4 loads only the modules that are named here
+    from .crf import CRF  # noqa: F401
+    from .crf_kernels import viterbi  # noqa: F401
+    from .folding import Folding  # noqa: F401
+    from .kernels import kernel  # noqa: F401
+    from .pp_templates import Templates  # noqa: F401
+    from .states import States  # noqa: F401
 
 
 class PPChunkerConfig(CRFConfig):

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from tokenizers import Regex, pre_tokenizers
@@ -11,6 +11,11 @@ from .pp_columns import Columns, build_columns, segment, tag_word
 from .pp_features import FEATURES_FILE, SPACE, FeatureIndex, Featurizer
 from .pp_templates import Templates, default_templates
 from .tokenization_base import ExtraInputsTokenizer, Reading, Sample
+
+if TYPE_CHECKING:  # as remote code in a folder, transformers 5.4 loads only the modules that are named here
+    from .checkpoint_format import FORMAT_VERSION  # noqa: F401
+    from .folding import Folding  # noqa: F401
+    from .kernels import kernel  # noqa: F401
 
 ANNOTATIONS = {"pos": "words", "right_boundaries": "marked", "columns": "columns"}  # and the setting that each makes
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from tokenizers import pre_tokenizers
@@ -12,6 +12,10 @@ from .checkpoint_format import FIRST_ROW, UNKNOWN_ROW
 from .folding import to_codes
 from .tokenization_base import PAD, ExtraInputsTokenizer, Reading, Sample
 from .vocabulary import LEXICON_FILE, NEVER_KNOWN, VOCABULARY_FILE, WORD_INPUTS, Vocabulary, bounds_of
+
+if TYPE_CHECKING:  # as remote code in a folder, transformers 5.4 loads only the modules that are named here
+    from .kernels import kernel  # noqa: F401
+    from .lexicon import Lexicon  # noqa: F401
 
 UNKNOWN = "[UNK]"
 INSIDE_WORD = "inside_word"
