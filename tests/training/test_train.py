@@ -263,3 +263,15 @@ def test_pieces_come_back_from_disk_as_they_went_in(splits, monkeypatch):
     pieces = Pieces(iter(examples))
     assert (list(pieces), pieces.types) == (examples, ["LOC", "ORG", "PER", "X"])
     assert list(pieces.lengths) == [len(example.text) for example in examples]
+
+
+def test_a_run_that_could_not_be_saved_is_saved_when_repeated(splits, tmp_path, monkeypatch):
+    def fail(*_, **__):
+        raise OSError("No space left on device")
+
+    with monkeypatch.context() as patch, pytest.raises(OSError, match="No space left"):
+        patch.setattr("wc_lstm_hf.training.train.write_model_card", fail)
+        train(*splits, tmp_path, recipe=SHORT)
+    assert [entry.name for entry in tmp_path.iterdir()] == [WORK_FOLDER]
+    monkeypatch.setattr(Progress, "on_step_end", fail)
+    assert train(*splits, tmp_path, recipe=SHORT).f1 > 0.5
