@@ -16,8 +16,8 @@ from .linear_chunker import LinearChunker
 Arrays = dict[str, np.ndarray]
 
 # A space between Chinese characters nearly always parts two names, which a model that never saw one would join.
-SPACES_BETWEEN_NAMES = re.compile(r"(?<=[一-鿿])\s+(?=[一-鿿])")
-JOINING_COST = 6.0  # in log-odds: little enough for a model that has learned such names to pay
+SPACES_BETWEEN_NAMES = re.compile(r"(?<=[一-鿿”》）])\s+(?=[一-鿿“《])")
+JOINING_COST = 8.0  # in log-odds: little enough for a model that has learned such names to pay
 
 
 class Lattice(NamedTuple):
