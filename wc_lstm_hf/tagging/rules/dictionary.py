@@ -5,6 +5,7 @@ import re
 import threading
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from functools import cache
 from math import log
 from typing import Any, NamedTuple
 
@@ -183,13 +184,17 @@ class Dictionary:
                 raise ValueError(f"A dictionary word is empty or not a string: {word!r}.")
         words = [word.strip() for word, _, _ in entries]
         check_lengths(words)
+
+        @cache
+        def number_of(given: tuple[str, str], length: int) -> int:
+            return self._numbers.setdefault(Rule(*meanings[given], length), len(self._numbers))
+
         with _LOCK:
             for label, mode in meanings.values():
                 self._check_type(label, mode, self._model_types)
             added: dict[str, tuple[Any, ...]] = {}
             for folded, word, entry in zip(default_folding(digits=False).fold_all(words), words, entries, strict=True):
-                rule = (*meanings[entry[1:]], len(word))
-                number = self._numbers.get(rule) or self._numbers.setdefault(Rule(*rule), len(self._numbers))
+                number = number_of(entry[1:], len(word))
                 if folded not in added:
                     added[folded] = word, number
                 elif self._is_new_form(word, number, added[folded], origin):
