@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from tokenizers import Encoding, Tokenizer, decoders, models, pre_tokenizers
+from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 from transformers import BatchEncoding, TokenizersBackend
 
 PAD = "[PAD]"
@@ -35,11 +35,6 @@ def _collector_paused() -> Iterator[None]:
     finally:
         if was_enabled:
             gc.enable()
-
-
-def _as_lists(rows: list[np.ndarray]) -> list[Any]:
-    with _collector_paused():
-        return [row.tolist() for row in rows]
 
 
 def _padded(values: np.ndarray, before: int, width: int) -> np.ndarray:
@@ -83,7 +78,8 @@ class ExtraInputsTokenizer(TokenizersBackend):
     def tokens_in(self, word: str) -> int:
         raise NotImplementedError
 
-    def __call__(self, text: Any = None, text_pair: Any = None, **options: Any) -> BatchEncoding:  # type: ignore[override]
+    @_collector_paused()
+    def __call__(self, text: Any = None, text_pair: Any = None, **options: Any) -> BatchEncoding:
         if text_pair is not None or options.get("text_target") is not None:
             raise ValueError(f"{type(self).__name__} takes single texts, not pairs.")
         tensor_type, split = options.pop("return_tensors", None), options.get("is_split_into_words", False)
@@ -97,15 +93,14 @@ class ExtraInputsTokenizer(TokenizersBackend):
         reading = self.read(samples, options, batched)
         batch = super().__call__(reading.samples, **options | {"split_special_tokens": True})
         encodings, bounds = batch.encodings or [], reading.bounds.tolist()
+        owners = batch.get("overflow_to_sample_mapping", range(len(samples)))
         windows = [
             self._window(encoding, samples[owner], bounds[owner], bounds[owner + 1])
-            for owner, encoding in zip(
-                batch.get("overflow_to_sample_mapping", range(len(samples))), encodings, strict=True
-            )
+            for owner, encoding in zip(owners, encodings, strict=True)
         ]
         for name, values in reading.inputs.items():
             rows = [_padded(values[kept], before, width) for kept, before, width in windows]
-            batch[name] = _as_lists(rows) if tensor_type is None else rows
+            batch[name] = [row.tolist() for row in rows] if tensor_type is None else rows
 
         if tensor_type is None and not batched and "overflow_to_sample_mapping" not in batch:
             return BatchEncoding({name: values[0] for name, values in batch.items()}, encodings)
@@ -113,7 +108,7 @@ class ExtraInputsTokenizer(TokenizersBackend):
             batch["offset_mapping"] = [np.zeros((0, 2), np.int64)] * len(encodings)  # the pipeline pads on three axes
         return batch.convert_to_tensors(tensor_type)
 
-    def _window(self, encoding: Encoding, sample: Sample, start: int, end: int) -> tuple[slice, int, int]:
+    def _window(self, encoding: Any, sample: Sample, start: int, end: int) -> tuple[slice, int, int]:
         """Which of the sample's rows the encoding kept, how much padding precedes them, and its whole width."""
         if len(encoding) == end - start:
             return slice(start, end), 0, end - start
@@ -129,7 +124,7 @@ class ExtraInputsTokenizer(TokenizersBackend):
         return slice(start, start + sum(mask)), before, len(mask)
 
     # The stock two would go past `__call__`, straight to the backend.
-    def encode(self, text: Any, text_pair: Any = None, **options: Any) -> Any:  # type: ignore[override]
+    def encode(self, text: Any, text_pair: Any = None, **options: Any) -> Any:
         return self(text, text_pair, **options)["input_ids"]
 
     def tokenize(self, text: str, pair: str | None = None, **options: Any) -> list[str]:  # type: ignore[override]
@@ -156,9 +151,9 @@ class ExtraInputsTokenizer(TokenizersBackend):
             for values, width in zip(column if batched else [column], widths, strict=True):
                 if values is None and name not in self.model_input_names:  # in a dataset of both texts and words
                     values = []
-                values = np.asarray(values, np.int64).reshape(-1, *self.extra_inputs[name])
+                values = np.asarray(values, np.int64).reshape(len(values), *self.extra_inputs[name])
                 rows.append(_padded(values, on_left * (width - len(values)), width))
-            rows = _as_lists(rows) if isinstance(padded, list) else rows
+            rows = [row.tolist() for row in rows] if isinstance(padded, list) else rows
             batch[name] = rows if batched else rows[0]
         if isinstance(padded, list):
             return batch
