@@ -10,9 +10,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from transformers import pipeline
 
+from wc_lstm_hf.corpora.example import Example
 from wc_lstm_hf.models.crf import flatten
+from wc_lstm_hf.models.folding import GAPS
 from wc_lstm_hf.models.modeling_wc_lstm import group_by_length
-from wc_lstm_hf.models.schemes import spans_to_tags, tags_to_spans
+from wc_lstm_hf.models.schemes import Span, spans_to_tags, tags_to_spans
+from wc_lstm_hf.models.vocabulary import WORD_INPUTS
+from wc_lstm_hf.training.encoding import encode_examples
 from wc_lstm_hf.training.metrics import StrictSeqeval
 
 STRATEGIES = ["simple", "first", "average", "max"]
@@ -26,6 +30,7 @@ TEXTS = [
     "２０１９年77号…İß , it 's .",
     "京",
 ]
+SPACED = ["\ufeff王 芳 在 南 京 市 工 作 。", "\u200b", "南\u200b\xad京市\u3000王\u3000芳\u200b"]
 
 
 @pytest.fixture(scope="module")
@@ -39,16 +44,21 @@ def undecided():
 
 @torch.no_grad()
 def decode(model, text):
-    """Straight from the CRF: the Viterbi spans, and the marginals [characters, labels]."""
-    if not text:
-        return [], np.zeros((0, len(toy.LABELS)))
-    inputs = toy.TOKENIZER(text, return_tensors="pt")
+    """Straight from the CRF: the Viterbi spans, and the marginals [characters, labels], a gap's being the next's."""
+    read = [at for at in range(len(text)) if not GAPS.match(text, at)]
+    if not read:
+        return [], np.zeros((len(text), len(toy.LABELS)))
+    rows_read = np.searchsorted(read, range(len(text))).clip(max=len(read) - 1)
+    text = "".join(text[at] for at in read)
+    inputs = {name: torch.tensor(rows)[None] for name, rows in toy.TOKENIZER.vocabulary.encode([text]).items()}
     emissions = model.classifier(model.base_model(**inputs).last_hidden_state)
-    rows, bounds = flatten(emissions, inputs["attention_mask"].bool())
+    rows, bounds = flatten(emissions, inputs["input_ids"] > 0)
     states = model.crf.states
     states.keep_edges_off(rows, np.array([character.isspace() for character in text]))
     path, marginals = model.crf.decode(rows, bounds)
-    return tags_to_spans(states.names[state] for state in path), marginals @ states.of_labels(toy.LABELS).T
+    spans = tags_to_spans(states.names[state] for state in path)
+    spans = [(read[start], read[end - 1] + 1, label) for start, end, label in spans]
+    return spans, marginals[rows_read] @ states.of_labels(toy.LABELS).T
 
 
 def spans_of(entities):
@@ -76,12 +86,12 @@ def test_these_texts_are_a_hard_case(undecided):
 @pytest.mark.parametrize("strategy", STRATEGIES)
 def test_every_strategy_and_batch_size(undecided, strategy, batch_size):
     ner = pipeline("ner", model=undecided, tokenizer=toy.TOKENIZER, aggregation_strategy=strategy)
-    texts = TEXTS[1:] + TEXTS  # so that one batch begins with an empty text
+    texts = TEXTS[1:] + TEXTS + SPACED  # so that one batch begins with an empty text
     for text, entities in zip(texts, ner(texts, batch_size=batch_size), strict=True):
         check_entities(undecided, text, entities)
 
 
-@given(st.lists(st.text("王芳南京市7７A #[]\n😀𠮷…\ud800", max_size=12), min_size=1), st.sampled_from(STRATEGIES))
+@given(st.lists(st.text("王芳南京市7７A #[]\n😀𠮷…\ud800\u200b", max_size=12), min_size=1), st.sampled_from(STRATEGIES))
 def test_any_text(undecided, texts, strategy):
     ner = pipeline("ner", model=undecided, tokenizer=toy.TOKENIZER, aggregation_strategy=strategy)
     for text, entities in zip(texts, ner(texts, batch_size=3), strict=True):
@@ -90,19 +100,34 @@ def test_any_text(undecided, texts, strategy):
 
 def test_without_aggregation_each_character_has_its_viterbi_label(undecided):
     ner = pipeline("ner", model=undecided, tokenizer=toy.TOKENIZER, ignore_labels=[])
-    for text, tokens in zip(TEXTS, ner(TEXTS, batch_size=4), strict=True):
+    for text, tokens in zip(TEXTS + SPACED, ner(TEXTS + SPACED, batch_size=4), strict=True):
         assert [token["entity"] for token in tokens] == spans_to_tags(decode(undecided, text)[0], len(text))
         assert "".join(token["word"] for token in tokens) == text
 
 
 @pytest.mark.parametrize("side", ["left", "right"])
 def test_a_batch_of_uneven_lengths_is_run_in_groups_with_the_same_logits(undecided, side):
-    texts = [*TEXTS, *["", "京"] * 10, TEXTS[0] * 20]
+    texts = [*TEXTS, *SPACED, *["", "京"] * 10, TEXTS[0] * 20]
     inputs = toy.TOKENIZER(texts, padding=True, padding_side=side, return_tensors="pt")
     assert len(group_by_length(list(map(len, texts)))) > 2
     with torch.no_grad():
         grouped = undecided(**inputs).logits
     torch.testing.assert_close(grouped, undecided(**inputs).logits.detach(), atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize("gap", [" ", "\u200b\u200b"])
+def test_gaps_change_no_loss(undecided, gap):
+    def loss(text, start, end):
+        plain = Example(text, (Span(start, end, "LOC"),))
+        (features,) = encode_examples([plain], toy.TOKENIZER.vocabulary, toy.LABELS)
+        inputs = toy.TOKENIZER(text, return_tensors="pt")
+        assert all(np.array_equal(inputs[name][0], features[name]) for name in WORD_INPUTS)
+        return undecided(**inputs, labels=torch.tensor(features["labels"])[None]).loss.item()
+
+    spaced, step = gap.join("在南京市工作"), len(gap) + 1
+    expected = pytest.approx(loss("在南京市工作", 1, 4))
+    assert loss(spaced, step, 3 * step + 1) == expected
+    assert loss(spaced, 1, 4 * step) == expected  # labelled with the gaps around it
 
 
 def test_blank_text_has_no_entities(undecided):
@@ -125,12 +150,13 @@ def test_a_model_left_in_training_mode_tags_without_dropout():
     assert in_training_mode == ner(TEXTS[0])
 
 
-def test_the_evaluator_of_evaluate(trained, checkpoint):
+@pytest.mark.parametrize("options", [{}, {"join_by": ""}], ids=["spaced", "joined"])
+def test_the_evaluator_of_evaluate(trained, checkpoint, options):
     columns = {
         "tokens": [list(example.text) for example in toy.DEV],
         "ner_tags": [spans_to_tags(example.spans, len(example.text)) for example in toy.DEV],
     }
     features = Features(tokens=List(Value("string")), ner_tags=List(ClassLabel(names=toy.LABELS)))
     data, metric = Dataset.from_dict(columns, features), StrictSeqeval(keep_in_memory=True)
-    result = evaluate.evaluator("token-classification").compute(checkpoint, data, metric=metric, join_by="")
+    result = evaluate.evaluator("token-classification").compute(checkpoint, data, metric=metric, **options)
     assert result["f1"] == trained.evaluate()["eval_f1"]

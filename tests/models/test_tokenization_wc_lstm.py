@@ -52,6 +52,16 @@ def test_folding_finds_the_word_and_keeps_the_spelling():
     assert TOKENIZER.decode(wide["input_ids"]) == "Ａ７股"
 
 
+@pytest.mark.parametrize("text", ["南 京 市", "\ufeff南\u3000京\xa0市", "南\u200b\xad京市\u2060"])
+def test_words_match_across_gaps_which_are_marked(text):
+    batch = TOKENIZER(["南京市", text, "南京 市长"])
+    for name in ("forward_word_ids", "backward_word_ids"):
+        plain, with_gaps, with_a_space = batch[name]
+        rows = dict(zip("南京市", plain, strict=True))
+        assert with_gaps == [rows.get(character, [-1] * 4) for character in text]
+        assert with_a_space[2] == [0] * 4
+
+
 def test_split_words_match_across_their_boundaries():
     split = TOKENIZER(["南京", "市长", "江", "大桥"], is_split_into_words=True)
     assert split.pop("inside_word") == [0, 1, 0, 1, 0, 0, 1]

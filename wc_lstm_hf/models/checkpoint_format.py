@@ -12,6 +12,7 @@ PADDING_ROW = 0  # for words, also "no word here"
 UNKNOWN_ROW = 1  # an unknown character, or a word without a vector of its own
 FIRST_ROW = 2
 BLANK_ROW = FIRST_ROW  # the first character of every vocabulary is the space
+SKIPPED = -1  # in place of the rows of words or features, at a token that either family passes over
 
 
 def check_format_version(version: object) -> None:

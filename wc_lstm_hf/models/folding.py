@@ -1,5 +1,6 @@
-"""Folding of width, case, digits, white space and script, one code point for one, so that offsets never move."""
+"""How a text is read, with offsets that never move: the gaps to skip, and the folding of one code point to another."""
 
+import re
 import sys
 import unicodedata
 from functools import cache, cached_property
@@ -14,6 +15,14 @@ SIMPLIFIED_FILE = Path(__file__).with_name("simplified.txt")
 RADICALS = (
     "⺁⺄⺈⺊⺌⺍⺎⺒⺓⺜⺝⺟⺠⺧⺩⺫⺬⺶⺻⺼⻁⻄⻅⻆⻉⻋⻏⻑⻓⻔⻗⻘⻙⻚⻛⻜⻝⻢⻣⻤⻥⻦⻧⻨⻩⻪⻬⻮⻰⻱⻳⼾⾭",
     "厂乙刀卜小小兀巳幺日月母民牛王目示羊聿肉虎西见角贝车邑長长门雨青韦页风飞食马骨鬼鱼鸟卤麦黄黾齐齿龙龜龟户青",
+)
+
+INVISIBLE = "\xad\u200b\u2060\ufeff"
+VISIBLE = rf"[^\s{INVISIBLE}]"
+# What WC-LSTM skips: an invisible character, or the one space between two lone characters, as in 王 小 明.
+# The conditions come after the character, so that the search runs quickly over all other text.
+GAPS = re.compile(
+    rf"[{INVISIBLE} \xa0\u3000](?:(?<!\s)|(?<={VISIBLE}.)(?<!{VISIBLE}{VISIBLE}.)(?={VISIBLE}(?!{VISIBLE})))"
 )
 
 

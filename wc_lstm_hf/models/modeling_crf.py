@@ -134,6 +134,25 @@ def label_whole_words(ids: np.ndarray, continues: np.ndarray, labels: Sequence[s
     return ids
 
 
+def begin_after_skipped(ids: np.ndarray, skipped: np.ndarray, labels: Sequence[str]) -> np.ndarray:
+    """Label ids [tokens], in which a span that began on a skipped token begins on the next that is read."""
+    ids = ids.copy()
+    for token in np.flatnonzero(skipped[:-1] & (ids[:-1] != UNKNOWN_LABEL) & (ids[1:] != UNKNOWN_LABEL)):
+        if labels[ids[token]] == f"B{labels[ids[token + 1]][1:]}":
+            ids[token + 1] = ids[token]
+    return ids
+
+
+def fill_skipped(logits: np.ndarray, bounds: np.ndarray, read: np.ndarray, labels: Sequence[str]) -> np.ndarray:
+    """[tokens, labels] from the `logits` of those that were `read`. Any other is outside, unless a span crosses it."""
+    following = np.cumsum(read) - read  # the row of the next token that was read
+    outside = np.where(np.array(labels) == OUTSIDE, 0, -30).astype(np.float32)
+    logits = np.vstack([logits, outside])
+    continues = np.char.startswith(labels, "I-")[logits.argmax(1)]
+    continues[bounds] = False
+    return logits[np.where(read | continues[following], following, -1)]
+
+
 class CRFTokenClassifier(StrictlyLoadedModel):
     """A subclass adds the layers that give emissions [batch, length, states], and hands them to `crf_output`."""
 
@@ -226,6 +245,7 @@ class CRFTokenClassifier(StrictlyLoadedModel):
         unmarked_tags: Tensor | None = None,
         blank: Tensor | None = None,
         inside_word: Tensor | None = None,
+        skipped: Tensor | None = None,
     ) -> TokenClassifierOutput:
         """
         Args:
@@ -237,47 +257,52 @@ class CRFTokenClassifier(StrictlyLoadedModel):
             blank: [batch, length], true where no decoded span may start or end.
             inside_word: [batch, length], 1 where a token continues the word of the token before it. A word that has a
                 label on its first token and -100 on all the others has that label throughout.
+            skipped: [batch, length], true for the real tokens that the CRF passes over, such as white space.
 
         Returns:
             `loss`, the mean over sentences, and `logits` [batch, length, labels], whose argmax is the Viterbi path and
             whose softmax holds the marginals. A training step returns the loss alone.
         """
-        loss = None
+        loss, read = None, mask if skipped is None else mask & ~skipped
         if labels is not None:
-            allowed = self._allowed_states(labels, mask, unmarked_tags, inside_word)
-            loss = self.crf.negative_log_likelihood(emissions, mask, allowed) / len(labels)
+            allowed = self._allowed_states(labels, mask, read, unmarked_tags, inside_word)
+            loss = self.crf.negative_log_likelihood(emissions, read, allowed) / len(labels)
             if self.training and loss.requires_grad:
                 return TokenClassifierOutput(loss=loss)
 
-        rows, bounds = flatten(emissions, mask)
+        rows, bounds = flatten(emissions, read)
         if blank is not None:
-            self.crf.states.keep_edges_off(rows, blank[mask].cpu().numpy())
+            self.crf.states.keep_edges_off(rows, blank[read].cpu().numpy())
         label_states = self.label_states()
         rows[:, ~label_states.any(0)] = -np.inf  # a type that has B-X and no I-X is one token long
         path, marginals = self.crf.decode(rows, bounds)
         by_label = np.einsum("ts,ls->tl", marginals, label_states)  # not BLAS, whose threads would fight torch's
-        logits = unflatten(pipeline_logits(by_label, label_states.argmax(0)[path]), mask).to(emissions.device)
+        decoded = pipeline_logits(by_label, label_states.argmax(0)[path])
+        if not torch.equal(read, mask):
+            decoded = fill_skipped(decoded, bounds, read[mask].cpu().numpy(), self.labels)
+        logits = unflatten(decoded, mask).to(emissions.device)
         if emissions.requires_grad:
             logits = _NotTrainable.apply(logits, emissions)
         return TokenClassifierOutput(loss=loss, logits=logits)
 
     def _allowed_states(
-        self, labels: Tensor, mask: Tensor, unmarked_tags: Tensor | None, inside_word: Tensor | None
+        self, labels: Tensor, mask: Tensor, read: Tensor, unmarked_tags: Tensor | None, inside_word: Tensor | None
     ) -> np.ndarray:
-        """[real tokens, states]: the states that agree with the labels."""
+        """[tokens that are read, states]: the states that agree with the labels."""
         if labels.shape != mask.shape:
             raise ValueError(f"Expected one label a token, {list(mask.shape)}, got {list(labels.shape)}.")
         label_states, real = self.label_states(), mask.cpu().numpy()
         ids = labels.cpu().numpy()[real]
-        known = ids != UNKNOWN_LABEL
-        if (stray := known & ((ids < 0) | (ids >= len(label_states)))).any():
+        if (stray := (ids != UNKNOWN_LABEL) & ((ids < 0) | (ids >= len(label_states)))).any():
             raise ValueError(f"Label id {ids[stray][0]} is not in id2label, which has {len(label_states)} labels.")
         if inside_word is not None:
             continues = inside_word.bool().cpu().numpy() & (real.cumsum(1) > 1)  # a window may begin inside a word
             ids = label_whole_words(ids, continues[real], self.labels)
-            known = ids != UNKNOWN_LABEL
+        skipped = ~read.cpu().numpy()[real]
+        ids = begin_after_skipped(ids, skipped, self.labels)
+        known = ids != UNKNOWN_LABEL
         allowed = label_states[ids * known] | ~known[:, None]
         if unmarked_tags is not None:
             hidden = unmarked_tags.bool().cpu().numpy() @ label_states
             allowed |= hidden[real.nonzero()[0]] & (ids == self.labels.index(OUTSIDE))[:, None]
-        return allowed
+        return allowed[~skipped]

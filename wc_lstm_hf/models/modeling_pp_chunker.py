@@ -7,11 +7,11 @@ from torch import Tensor, nn
 from transformers import initialization
 from transformers.modeling_outputs import TokenClassifierOutput
 
-from .checkpoint_format import CHUNKER_TYPE
+from .checkpoint_format import CHUNKER_TYPE, SKIPPED
 from .modeling_crf import CRFConfig, CRFTokenClassifier
 from .pp_columns import PHRASE
-from .pp_features import SPACE, UNKNOWN
-from .schemes import OUTSIDE, bio_labels
+from .pp_features import UNKNOWN
+from .schemes import bio_labels
 
 if TYPE_CHECKING:  # as remote code in a folder, transformers 5.4 loads only the modules that are named here
     from .crf import CRF  # noqa: F401
@@ -77,20 +77,9 @@ class PPChunkerForTokenClassification(CRFTokenClassifier):
     ) -> TokenClassifierOutput | tuple[Tensor, ...]:
         """`input_ids` and `attention_mask` are [batch, length], and `feature_ids` [batch, length, templates]."""
         tokens = input_ids != 0 if attention_mask is None else attention_mask.bool()
-        words = tokens & (feature_ids[..., 0] != SPACE)
         emissions = nn.functional.embedding(feature_ids.clamp(min=0), self.weights, padding_idx=UNKNOWN).sum(-2)
-        output = self.crf_output(emissions, words, labels, unmarked_tags)
-        if output.logits is not None and (tokens & ~words).any():
-            output.logits = self._fill_spaces(output.logits, tokens & ~words, words)
+        output = self.crf_output(emissions, tokens, labels, unmarked_tags, skipped=feature_ids[..., 0] == SKIPPED)
         return output if return_dict else output.to_tuple()
-
-    def _fill_spaces(self, logits: Tensor, spaces: Tensor, words: Tensor) -> Tensor:
-        """The CRF skips white space. It is inside a phrase if the next word continues one, and otherwise outside."""
-        continues = torch.tensor([label.startswith("I-") for label in self.labels], device=logits.device)
-        following = logits.roll(-1, 1)
-        inside = continues[following.argmax(-1)] & words.roll(-1, 1)
-        outside = logits.new_tensor([0.0 if label == OUTSIDE else -30.0 for label in self.labels])
-        return torch.where(spaces[..., None], torch.where(inside[..., None], following, outside), logits)
 
 
 PPChunkerConfig.register_for_auto_class("AutoConfig")

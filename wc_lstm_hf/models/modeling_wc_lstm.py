@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from transformers import initialization
 from transformers.modeling_outputs import BaseModelOutput, TokenClassifierOutput
 
-from .checkpoint_format import BLANK_ROW, PADDING_ROW
+from .checkpoint_format import BLANK_ROW, PADDING_ROW, SKIPPED
 from .configuration_wc_lstm import WCLSTMConfig
 from .encoders import ByteDropout, WordEncoder, reordering
 from .modeling_crf import CRFTokenClassifier, StrictlyLoadedModel
@@ -113,17 +113,18 @@ class WCLSTMModel(WCLSTMPreTrainedModel):
     ) -> BaseModelOutput | tuple[Tensor, ...]:
         """`input_ids` and `attention_mask` are [batch, length], and the word ids [batch, length, slots].
 
-        `inside_word`, which the tokenizer adds for split words, concerns only a head's labels.
+        `inside_word`, which the tokenizer adds for split words, concerns only a head's labels. Gaps are passed over
+        as padding is, so their states mean nothing.
         """
         if forward_word_ids is None or backward_word_ids is None:
             if self.words:
                 raise ValueError("WC-LSTM needs forward_word_ids and backward_word_ids, as WCLSTMTokenizer gives.")
             forward_word_ids = backward_word_ids = input_ids.unsqueeze(-1)  # never looked at
-        mask = real_tokens(input_ids, attention_mask)
-        inputs = self.char_rows[input_ids], forward_word_ids, backward_word_ids
+        mask = real_tokens(input_ids, attention_mask) & ~gaps_of(input_ids, forward_word_ids)
+        inputs = self.char_rows[input_ids], forward_word_ids.clamp(min=0), backward_word_ids.clamp(min=0)
         if not input_ids.numel():
             hidden = self.char_embeddings.weight.new_zeros(*input_ids.shape, 2 * self.config.hidden_size)
-        elif (mask[:, 1:] > mask[:, :-1]).any():  # padding before the text: move it behind, and back afterwards
+        elif (mask[:, 1:] > mask[:, :-1]).any():  # padding or gaps before text: move them behind, and back afterwards
             order = (~mask).argsort(dim=1, stable=True)
             move, move_back = reordering(order), reordering(order.argsort(1))
             hidden = move_back(self.encode(inputs[0].gather(1, order), move(inputs[1]), move(inputs[2]), mask.sum(1)))
@@ -135,6 +136,10 @@ class WCLSTMModel(WCLSTMPreTrainedModel):
 
 def real_tokens(input_ids: Tensor, attention_mask: Tensor | None) -> Tensor:
     return input_ids != PADDING_ROW if attention_mask is None else attention_mask.bool()
+
+
+def gaps_of(input_ids: Tensor, word_ids: Tensor | None) -> Tensor:
+    return torch.zeros_like(input_ids, dtype=torch.bool) if word_ids is None else word_ids[..., 0] == SKIPPED
 
 
 def group_by_length(lengths: Sequence[int], step_cost: int = 16) -> list[list[int]]:
@@ -183,10 +188,10 @@ class WCLSTMForTokenClassification(CRFTokenClassifier, WCLSTMPreTrainedModel):
         return_dict: bool = True,
         inside_word: Tensor | None = None,
     ) -> TokenClassifierOutput | tuple[Tensor, ...]:
-        mask = real_tokens(input_ids, attention_mask)
+        mask, gaps = real_tokens(input_ids, attention_mask), gaps_of(input_ids, forward_word_ids)
         blank = self.wc_lstm.char_rows[input_ids] == BLANK_ROW
         emissions = self._emissions(input_ids, mask, forward_word_ids, backward_word_ids)
-        output = self.crf_output(emissions, mask, labels, unmarked_tags, blank, inside_word)
+        output = self.crf_output(emissions, mask, labels, unmarked_tags, blank, inside_word, gaps)
         return output if return_dict else output.to_tuple()
 
     def _emissions(self, input_ids: Tensor, mask: Tensor, *word_ids: Tensor | None) -> Tensor:

@@ -16,7 +16,6 @@ from .pp_columns import Columns
 from .pp_templates import Templates
 
 UNKNOWN = 0  # the row of padding and of features that training did not keep; its weights stay zero
-SPACE = -1  # in place of a row, for the white space between words
 FEATURES_FILE = "features.safetensors"
 # What a chunker was trained on, and so needs. Given less, it would be wrong without a sign of it.
 SETTINGS = {

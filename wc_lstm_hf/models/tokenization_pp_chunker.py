@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from tokenizers import Regex, pre_tokenizers
 
+from .checkpoint_format import SKIPPED
 from .pp_columns import Columns, build_columns, segment, tag_word
-from .pp_features import FEATURES_FILE, SPACE, FeatureIndex, Featurizer
+from .pp_features import FEATURES_FILE, FeatureIndex, Featurizer
 from .pp_templates import Templates, default_templates
 from .tokenization_base import ExtraInputsTokenizer, Reading, Sample
 
 if TYPE_CHECKING:  # as remote code in a folder, transformers 5.4 loads only the modules that are named here
-    from .checkpoint_format import FORMAT_VERSION  # noqa: F401
     from .folding import Folding  # noqa: F401
     from .kernels import kernel  # noqa: F401
 
@@ -116,7 +116,7 @@ class PPChunkerTokenizer(ExtraInputsTokenizer):
         rows, _ = self.featurizer.rows([columns])
         if len(rows) != sum(is_word):
             raise ValueError(f"There are {sum(is_word)} words, but the columns have {len(rows)} rows.")
-        features = np.full((len(is_word), rows.shape[1]), SPACE, np.int64)
+        features = np.full((len(is_word), rows.shape[1]), SKIPPED, np.int64)
         features[np.array(is_word, bool)] = rows
         return shape, features
 

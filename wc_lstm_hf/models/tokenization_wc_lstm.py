@@ -29,6 +29,8 @@ class WCLSTMTokenizer(ExtraInputsTokenizer):
     With `is_split_into_words=True` it adds `inside_word` [length], 1 for each character of a word but the first. By
     that the model tells the rest of a labelled word from text whose labels are unknown.
 
+    Words match across gaps, such as the spaces in 王 小 明. The model skips those, by their word ids of -1.
+
     Characters that fold alike keep ids of their own, because the pipeline spells its `word` from ids. The model maps
     them to one embedding row.
     """
@@ -91,7 +93,7 @@ class WCLSTMTokenizer(ExtraInputsTokenizer):
 
     def read(self, samples: Sequence[Sample], options: dict[str, Any], batched: bool) -> Reading:
         texts = [sample if isinstance(sample, str) else "".join(sample) for sample in samples]
-        inputs, bounds = self.vocabulary.encode(texts), bounds_of(texts)
+        inputs, bounds = self.vocabulary.encode(texts, mark_gaps=True), bounds_of(texts)
         del inputs["input_ids"]  # those are rows, which have lost the spelling
         if options.get("is_split_into_words"):
             inside_word = np.ones(bounds[-1] + 1, np.int64)

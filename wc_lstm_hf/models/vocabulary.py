@@ -11,8 +11,15 @@ from typing import Any
 
 import numpy as np
 
-from .checkpoint_format import FIRST_ROW, FORMAT_VERSION, UNKNOWN_ROW, check_format_version, check_same_checkpoint
-from .folding import CODE_POINTS, Folding, default_folding, look_alikes, to_codes
+from .checkpoint_format import (
+    FIRST_ROW,
+    FORMAT_VERSION,
+    SKIPPED,
+    UNKNOWN_ROW,
+    check_format_version,
+    check_same_checkpoint,
+)
+from .folding import CODE_POINTS, GAPS, Folding, default_folding, look_alikes, to_codes
 from .kernels import kernel
 from .lexicon import Lexicon
 
@@ -113,11 +120,22 @@ class Vocabulary:
         rows[list(map(ord, self.stand_ins))] = rows[list(map(ord, self.stand_ins.values()))]
         return rows
 
-    def encode(self, texts: Sequence[str]) -> dict[str, np.ndarray]:
-        """The model's inputs by name, each with one row for every character of the concatenated texts."""
-        codes = to_codes("".join(texts))
-        words = _fill_slots(self.lexicon.find(self.folding.table[codes], bounds_of(texts)), len(codes), self.slots)
+    def encode(self, texts: Sequence[str], mark_gaps: bool = False) -> dict[str, np.ndarray]:
+        """The model's inputs by name, each with one row for every character of the concatenated texts.
+
+        With `mark_gaps`, for the model's `forward`, words match across gaps, whose own word ids are SKIPPED.
+        """
+        codes, bounds = to_codes("".join(texts)), bounds_of(texts)
+        if mark_gaps and any(map(GAPS.search, texts)):
+            gaps = [bounds[index] + gap.start() for index, text in enumerate(texts) for gap in GAPS.finditer(text)]
+            words = self._words(np.delete(codes, gaps), bounds - np.searchsorted(gaps, bounds))
+            words = np.insert(words, gaps - np.arange(len(gaps)), SKIPPED, axis=1)
+        else:
+            words = self._words(codes, bounds)
         return {"input_ids": self.character_rows[codes].astype(np.int64), **dict(zip(WORD_INPUTS, words, strict=True))}
+
+    def _words(self, codes: np.ndarray, bounds: np.ndarray) -> np.ndarray:
+        return _fill_slots(self.lexicon.find(self.folding.table[codes], bounds), len(codes), self.slots)
 
     def save(self, folder: Path, prefix: str = "") -> tuple[Path, Path]:
         fields = {

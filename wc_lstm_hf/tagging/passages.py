@@ -8,15 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..models.folding import to_codes, to_text
+from ..models.folding import GAPS, to_codes, to_text
 from .rules.matching import Matcher, covered, winners
 
 SHORT = 128  # a line up to this long is read whole: the sentences of a message help each other
 CORE, MARGIN = 1024, 64  # a longer sentence is read a core at a time, with a margin of context on both sides
 
 GAP = "\u200b"  # stands for each character that the model will not see
-# Invisible characters, and the one space between two lone characters, as in 王 小 明.
-GAPS = re.compile(r"[\xad\u2060\ufeff]|(?<=(?<!\S)\S)[ \xa0\u3000](?=\S(?!\S))")
 LINE_END = re.compile("(?P<end>[\n\v\f\r\x85\u2028\u2029])")
 TITLE = "《[^《》]{0,50}》"  # which may hold what would end a sentence
 SENTENCE_END = re.compile(f"{TITLE}|(?P<end>(?:[。！？]|(?<=[一-鿿])[!?])[。！？!?”’」』）]*)")

@@ -109,7 +109,7 @@ def encode_targets(examples: Sequence[Example], labels: Sequence[str]) -> list[F
 def encode_examples(examples: Sequence[Example], vocabulary: Vocabulary, labels: Sequence[str]) -> list[Features]:
     """Each example's inputs and targets."""
     texts = [example.text for example in examples]
-    inputs, bounds = vocabulary.encode(texts), pairwise(bounds_of(texts).tolist())
+    inputs, bounds = vocabulary.encode(texts, mark_gaps=True), pairwise(bounds_of(texts).tolist())
     return [
         {name: rows[start:end] for name, rows in inputs.items()} | targets
         for (start, end), targets in zip(bounds, encode_targets(examples, labels), strict=True)

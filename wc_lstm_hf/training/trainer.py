@@ -243,9 +243,10 @@ def training_seen_words(
         return
     embeddings = words.embeddings
     used = np.arange(len(embeddings.weight)) < FIRST_ROW
-    for inputs in map(vocabulary.encode, chunk_stream(texts, 100_000)):
+    for chunk in chunk_stream(texts, 100_000):
+        inputs = vocabulary.encode(chunk, mark_gaps=True)
         for name in WORD_INPUTS:
-            used[inputs[name]] = True
+            used[inputs[name].clip(min=0)] = True
     rows = torch.from_numpy(np.flatnonzero(used)).to(model.device)
     words.embeddings = seen = SeenRows(embeddings.weight.detach(), rows)
     try:
