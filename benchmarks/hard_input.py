@@ -8,6 +8,8 @@ The cost is the F1 on the plain sentences, or for a list on its names given one 
 import random
 from collections import Counter
 
+from transformers import pipeline
+
 from scripts.msra import msra_splits
 from wc_lstm_hf import Dictionary, Tagger
 from wc_lstm_hf.corpora.example import Example
@@ -20,9 +22,12 @@ from .common import parser, print_header, print_row
 TYPES = ("PER", "LOC", "ORG")
 
 
-def f1(tagger, examples):
-    found = tagger.spans([example.text for example in examples])
+def f1_of(examples, found):
     return 100 * score_spans(examples, [[span for span in spans if span.label in TYPES] for spans in found]).f1
+
+
+def f1(tagger, examples):
+    return f1_of(examples, tagger.spans([example.text for example in examples]))
 
 
 def broken(examples, separator, width):
@@ -66,6 +71,7 @@ def mentions(examples):
 def report_texts(tagger, examples):
     names = [Example(name, (Span(0, len(name), label),)) for name, label in mentions(examples)]
     random.Random(0).shuffle(names)
+    by_type = sorted(names, key=lambda name: name.spans[0].label)
     documents = joined(examples, 50)
     sentences, alone = f1(tagger, examples), f1(tagger, names)
     print_header("Text", "F1", "Cost")
@@ -79,9 +85,24 @@ def report_texts(tagger, examples):
         ("The same, with a line break every 30 characters", broken(documents, "\n", 30), sentences),
         ("Lists of 10 names, one a line", joined(names, 10, "\n"), alone),
         ("Lists of 10 names, between spaces", joined(names, 10, " "), alone),
+        ("The same, each list of one type", joined(by_type, 10, " "), alone),
     ]:
         score = f1(tagger, case)
         print_row(name, f"{score:.2f}", f"{plain - score:.2f}")
+
+
+def report_pipeline(folder, examples):
+    """Spaces between all characters are what `evaluate`'s evaluator gives the stock pipeline."""
+    ner = pipeline("ner", str(folder), aggregation_strategy="simple", device="cpu")
+
+    def score(case):
+        found = ner([example.text for example in case], batch_size=32)
+        return f1_of(case, [[Span(each["start"], each["end"], each["entity_group"]) for each in one] for one in found])
+
+    plain, spaced = score(examples), score(broken(examples, " ", 1))
+    print_header(f"The stock pipeline, on {len(examples)} of the sentences", "F1", "Cost")
+    print_row("Plain sentences", f"{plain:.2f}", "0.00")
+    print_row("A space between all characters", f"{spaced:.2f}", f"{plain - spaced:.2f}")
 
 
 def report_dictionaries(tagger, examples, train, gazetteers):
@@ -119,4 +140,5 @@ if __name__ == "__main__":
     train, holdout, test = msra_splits(arguments.data)
     tagger, examples = Tagger.from_pretrained(arguments.model), test if arguments.split == "test" else holdout
     report_texts(tagger, examples)
+    report_pipeline(tagger.folder, examples[::5])
     report_dictionaries(tagger, examples, train, arguments.data / "gazetteers")

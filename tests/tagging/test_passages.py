@@ -45,6 +45,16 @@ def test_the_names_of_a_list_stay_apart(tagger, words, separator):
 
 
 @pytest.mark.parametrize(
+    ("text", "parted"),
+    [("北京 上海 New York 南京⼤ 天津", [2, 5, 14, 18]), ("他在 Apple 公司上班", []), ("北京 上海 2024 年", [2])],
+)
+def test_spaces_beside_latin_names_part_them_in_a_list_alone(tagger, text, parted, monkeypatch):
+    emissions = tagger.emitter([text]).emissions
+    monkeypatch.setattr("wc_lstm_hf.tagging.emitters.JOINING_COST", 0)
+    assert (emissions < tagger.emitter([text]).emissions).any(1).nonzero()[0].tolist() == parted
+
+
+@pytest.mark.parametrize(
     "lines",
     [
         ["获奖单位：", *COMPANIES, "特此通知。"],
@@ -61,6 +71,7 @@ def test_what_is_read_together():
     assert read("他在那里住了三年，后来去了New\nYork。") == ["他在那里住了三年，后来去了New York。"]
     unfinished = "王小明在杭州的浙江大学读书，今年就要毕业了，" * 3
     assert read(wrapped(unfinished, 30, "\n")) == [unfinished]
+    assert read("\ufeff" + wrapped(" ".join(SENTENCES[0]), 29, "\n")) == SENTENCES[:1]
     assert read("好看！推荐。") == ["好看！推荐。"]
     assert read(PARAGRAPH + "他看了《你好！明天》。")[-1] == "他看了《你好！明天》。"
 

@@ -1,7 +1,7 @@
 """What `Tagger` needs of a model family: the CRF's emissions for texts."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
@@ -16,7 +16,11 @@ from .linear_chunker import LinearChunker
 Arrays = dict[str, np.ndarray]
 
 # A space between Chinese characters nearly always parts two names, which a model that never saw one would join.
-SPACES_BETWEEN_NAMES = re.compile(r"(?<=[一-鿿”》）])\s+(?=[一-鿿“《])")
+# One beside a Latin word, as in Apple 公司, does so only in a list, which shows in several spaces of the first kind.
+HAN = r"\u2e80-\u2fdf\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
+LATIN = "A-Za-zＡ-Ｚａ-ｚ"
+SPACES_BETWEEN_HAN = re.compile(rf"(?<=[{HAN}”》）])\s+(?=[{HAN}“《])")
+SPACES_BESIDE_LATIN = re.compile(rf"(?<=[{HAN}”》）])\s+(?=[{LATIN}])|(?<=[{LATIN}])\s+(?=[{HAN}“《])")
 JOINING_COST = 8.0  # in log-odds: little enough for a model that has learned such names to pay
 
 
@@ -58,6 +62,14 @@ def decoding_crf(config: Mapping[str, Any], transitions: np.ndarray) -> tuple[St
     return states, np.where(states.legal & is_spelt, transitions.astype(np.float64), -np.inf)
 
 
+def _spaces_between_names(texts: Sequence[str], bounds: np.ndarray) -> Iterator[int]:
+    for text, start in zip(texts, bounds.tolist(), strict=False):
+        spaces = list(SPACES_BETWEEN_HAN.finditer(text))
+        if len(spaces) > 1:
+            spaces += SPACES_BESIDE_LATIN.finditer(text)
+        yield from (start + space.start() for space in spaces)
+
+
 class CharacterEmitter:
     """WC-LSTM, on whichever engine runs its network."""
 
@@ -77,8 +89,7 @@ class CharacterEmitter:
         if (blank := inputs["input_ids"] == BLANK_ROW).any():
             self.states.keep_edges_off(emissions, blank)
             if PHRASE not in self.states.types:  # a phrase holds several words
-                for spaces in SPACES_BETWEEN_NAMES.finditer("".join(texts)):
-                    emissions[spaces.start(), 1:] -= JOINING_COST
+                emissions[list(_spaces_between_names(texts, bounds)), 1:] -= JOINING_COST
         positions = np.arange(bounds[-1] + 1)
         return Lattice(emissions, bounds, positions[:-1], positions[1:])
 
