@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 from dataclasses import replace
+from unittest.mock import Mock
 
 import pytest
 import torch
@@ -16,7 +17,7 @@ from wc_lstm_hf.checkpoints import WORK_FOLDER
 from wc_lstm_hf.corpora.example import Example
 from wc_lstm_hf.corpora.loading import read_corpus
 from wc_lstm_hf.models.schemes import Span, tags_to_spans
-from wc_lstm_hf.training import encoding
+from wc_lstm_hf.training import encoding, trainer
 from wc_lstm_hf.training.encoding import Pieces, SimilarLengthSampler, collate, cut_example, encode_examples
 from wc_lstm_hf.training.evaluation import score
 from wc_lstm_hf.training.recipes import RECIPES, Recipe
@@ -173,6 +174,15 @@ def test_an_epoch_has_every_sentence_once(lengths, batch_size):
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 def test_training_on_cuda(splits, tmp_path):
     assert train(*splits, tmp_path, recipe=Recipe(epochs=8), device="cuda").f1 > 0.9
+
+
+def test_a_gpu_trains_only_a_transformer_in_bfloat16(tmp_path, monkeypatch):
+    monkeypatch.setattr(trainer, "checked_device", torch.device)
+    monkeypatch.setattr(trainer, "has_bfloat16", lambda _: True)
+    monkeypatch.setattr(trainer, "TrainingArguments", lambda _, **given: Mock(**given, world_size=1, n_gpu=1))
+    cases = [("cpu", True), ("cuda", True), ("cuda", False)]
+    chosen = [training_arguments(SHORT, tmp_path, 0, device, has_lstm=lstm).bf16 for device, lstm in cases]
+    assert chosen == [True, False, True]
 
 
 def test_characters_that_the_start_lacks_are_learned(tmp_path):

@@ -33,7 +33,7 @@ OPTIONS = [
     click.option("--dropout", type=click.FloatRange(0, 0.9)),
     click.option("--freeze-chars/--train-chars", "freeze_char_embeddings", default=None, help="The character vectors."),
     click.option("--freeze-words/--train-words", "freeze_word_embeddings", default=None, help="The word vectors."),
-    click.option("--bfloat16/--float32", default=None, help="By default, bfloat16 where the hardware has it."),
+    click.option("--bfloat16/--float32", default=None, help="By default, bfloat16 on a CPU that has it."),
     click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0),
     click.option("--device", default="cpu", help="cpu or cuda."),
 ]

@@ -38,10 +38,12 @@ FAILED_WRITE = re.compile(r"No space left|not enough space|quota exceeded|too la
 
 
 def training_arguments(
-    recipe: Recipe, folder: Path, seed: int, device: str, chooses_epoch: bool = True
+    recipe: Recipe, folder: Path, seed: int, device: str, chooses_epoch: bool = True, has_lstm: bool = True
 ) -> TrainingArguments:
-    if checked_device(device).index:
+    if (hardware := checked_device(device)).index:
         raise ValueError("Trainer takes the first GPU that it sees. Choose another with CUDA_VISIBLE_DEVICES.")
+    # Asked for bfloat16, a GPU may run an LSTM in float16, where small gradients vanish, or without cuDNN.
+    bfloat16 = recipe.bfloat16 and has_bfloat16(hardware) and (device == "cpu" or not has_lstm)
     arguments = TrainingArguments(
         str(folder),
         num_train_epochs=recipe.epochs or 1,
@@ -57,7 +59,7 @@ def training_arguments(
         metric_for_best_model="rank" if chooses_epoch else None,
         seed=seed,
         use_cpu=device == "cpu",
-        bf16=has_bfloat16(checked_device(device)) and recipe.bfloat16,
+        bf16=bfloat16,
         remove_unused_columns=False,
         ddp_find_unused_parameters=False,
         ddp_broadcast_buffers=False,

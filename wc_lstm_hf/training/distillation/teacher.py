@@ -162,7 +162,7 @@ def _fine_tune(
         if set(by_token) != {UNKNOWN_LABEL}:
             dataset.append({"input_ids": input_ids, "labels": by_token})
 
-    arguments = training_arguments(recipe, output / WORK_FOLDER, 0, device, chooses_epoch=False)
+    arguments = training_arguments(recipe, output / WORK_FOLDER, 0, device, chooses_epoch=False, has_lstm=False)
     lengths, collator = [len(item["labels"]) for item in dataset], DataCollatorForTokenClassification(tokenizer)
     RecipeTrainer(model.float(), arguments, recipe, dataset, lengths, collator).train_or_resume(output.name, True)
     with writing(output) as staged:
