@@ -96,9 +96,13 @@ def test_a_type_that_the_model_lacks_is_counted_and_reported(evaluate):
     assert "cannot produce LOC, ORG" in result.stderr and "--types PER, F1 is 100.00" in result.stderr
 
 
-def test_a_type_that_the_gold_lacks_is_counted_and_reported_unless_unlabelled(evaluate):
+def test_a_type_that_the_gold_lacks_is_reported_and_counts_only_when_named(evaluate):
     result = evaluate("--json", gold={"王芳": "PER"})
+    assert counts(result) == [1, 1, 1] and json.loads(result.stdout)["only_in_model"] == ["LOC", "ORG"]
+    assert "never marks LOC, ORG: each such prediction is left out" in result.stderr
+    result = evaluate("--json", "--types", "PER,LOC,ORG", gold={"王芳": "PER"})
     assert counts(result) == [1, 3, 1] and "never marks LOC, ORG" in result.stderr
+    assert "--types PER, F1 is 100.00" in result.stderr
     result = evaluate("--json", "--unlabelled-types", "LOC,ORG", gold={"王芳": "PER"})
     assert counts(result) == [1, 1, 1] and not result.stderr
 

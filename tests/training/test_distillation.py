@@ -113,6 +113,12 @@ def test_an_encoder_learns_the_types(encoder, fine_tune, layer, layers, tmp_path
     assert distill.measure(teacher.prepare(examples, DEV, tmp_path, device), DEV).scores.f1 == 1  # from the cache
 
 
+def test_the_types_that_a_student_keeps_from_its_start_do_not_count_against_it():
+    dev, found = [Example("甲乙丙", (Span(0, 1, "X"),))], [Span(0, 1, "X"), Span(1, 2, "KEPT"), Span(2, 3, "X")]
+    scores = distill.measure(lambda texts: [found for _ in texts], dev).scores
+    assert (scores.gold, scores.predicted, scores.correct) == (1, 2, 1)
+
+
 def test_int8_layers_stay_close():
     torch.manual_seed(0)
     layer, values = torch.nn.Linear(64, 8), torch.randn(3, 5, 64).transpose(0, 1)

@@ -97,7 +97,17 @@ def test_adding_a_type_keeps_the_old_ones(splits, tmp_path):
         train(examples * 4 + unmarked, examples, tmp_path, start="ner", recipe=Recipe(epochs=8)).types["DRUG"].f1 == 1
     )
     before, after = (score(Tagger.from_pretrained(model, engine="torch"), splits[1]) for model in ("ner", tmp_path))
-    assert after.of_types(["PER", "LOC", "ORG"]).f1 > before.f1 - 0.05
+    assert after.of_types(["PER", "LOC", "ORG"]).f1 > before.of_types(["PER", "LOC", "ORG"]).f1 - 0.05
+    assert "| encoder_share | 0.1 |" in (tmp_path / "README.md").read_text(encoding="utf-8")
+
+
+def test_data_with_fewer_types_trains_at_the_full_rate_and_scores_as_evaluate_does(splits, tmp_path):
+    fewer, dev = ([replace(e, spans=tuple(s for s in e.spans if s.label != "ORG")) for e in split] for split in splits)
+    scores = train(fewer, dev, tmp_path, start="ner", recipe=Recipe(epochs=1))
+    tagger = Tagger.from_pretrained(tmp_path, engine="torch")
+    assert list(scores.types) == ["LOC", "PER"] and evaluate_tagger(tagger, dev).scores == scores
+    assert score(tagger, splits[1]).types["ORG"].recall > 0.5
+    assert "| encoder_share | 1.0 |" in (tmp_path / "README.md").read_text(encoding="utf-8")
 
 
 def test_partly_annotated_text_does_not_teach_o(splits, tmp_path):
@@ -114,6 +124,8 @@ def test_partly_annotated_text_does_not_teach_o(splits, tmp_path):
 def test_runs_that_cannot_work_are_refused_before_training(splits, tmp_path):
     with pytest.raises(ValueError, match="--label-map"):
         train(splits[0], [Example("北京", (Span(0, 2, "NS"),))], tmp_path)
+    with pytest.raises(ValueError, match="--label-map loc=LOC, or --drop-types"):
+        train(*[[Example("北京", (Span(0, 2, "loc"),))]] * 2, tmp_path, start="ner")
     with pytest.raises(ValueError, match="hidden_size=7"):
         train(*splits, tmp_path, start="ner", recipe=Recipe(config={"hidden_size": 7}))
     with pytest.raises(ValueError, match="not available"):

@@ -28,7 +28,7 @@ def page_path(_context: click.Context, _option: click.Parameter, path: Path | No
 @click.argument("file", type=CORPUS)
 @json_option
 @click.option("--train", type=CORPUS, help="The training corpus. Adds recall on the entities that it lacks.")
-@click.option("--types", metavar="A,B,...", multiple=True, callback=split_names, help="Score only these types.")
+@click.option("--types", metavar="A,B,...", multiple=True, callback=split_names, help="By default, those in FILE.")
 @click.option(
     "--html",
     type=click.Path(dir_okay=False, path_type=Path),
@@ -53,7 +53,7 @@ def evaluate(
 
     gold = read_corpus(file, **reading)
     seen = read_corpus(train, **reading) if train else None
-    result = evaluate_tagger(tagger, gold, seen, types=list(types))
+    result = evaluate_tagger(tagger, gold, seen, types)
     scores = result.scores
     if as_json:
         unshared = {"only_in_gold": result.only_in_gold, "only_in_model": result.only_in_model}

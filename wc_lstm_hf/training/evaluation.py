@@ -67,24 +67,25 @@ def evaluate_tagger(
     Args:
         gold: What `load_corpus` returns, a path, or a list of examples.
         seen: The training set, in the same forms. It adds recall on the entities that it lacks.
-        types: Those to score. By default all.
+        types: Those to score. By default, those that `gold` marks.
     """
     gold, seen = read_corpus(gold), None if seen is None else read_corpus(seen)
     types = [types] if isinstance(types, str) else types
     only_in_gold, only_in_model = unshared_types(gold, set(tagger.types), types)
-    if types:
-        gold = [replace(item, spans=tuple(span for span in item.spans if span.label in types)) for item in gold]
+    scored = set(types or types_in(gold))
+    gold = [replace(item, spans=tuple(span for span in item.spans if span.label in scored)) for item in gold]
+    tagged = tagger.spans([example.text for example in gold])
     texts: list[Judged] = []
-    for example, found in zip(gold, tagger.spans([example.text for example in gold]), strict=True):
-        judged = judged_spans(example, (span for span in found if not types or span.label in types))
+    for example, found in zip(gold, tagged, strict=True):
+        judged = judged_spans(example, (span for span in found if span.label in scored))
         texts.append((example.text, example.spans, {span: found[span] for span in judged}))
     scores = score_spans(gold, [predicted for _, _, predicted in texts], seen)
 
     if only_in_gold:
-        logger.warning("The model cannot produce %s: each such gold entity counts as missed.", listed(only_in_gold))
-    if unmarked := scores.types.keys() & only_in_model:
-        logger.warning("The gold data never marks %s: each such prediction counts as wrong.", listed(unmarked))
-    if only_in_gold or unmarked:
-        shared = [name for name in scores.types if name not in only_in_gold + only_in_model]
-        logger.warning("With --types %s, F1 is %.2f.", ",".join(shared), 100 * scores.of_types(shared).f1)
+        logger.warning(f"The model cannot produce {listed(only_in_gold)}: each such gold entity counts as missed.")
+    if unmarked := {span.label for found in tagged for span in found}.intersection(only_in_model):
+        fate = "counts as wrong" if types else "is left out, unless --types names it"
+        logger.warning(f"The gold data never marks {listed(unmarked)}: each such prediction {fate}.")
+    if len(shared := sorted(scores.types.keys() - {*only_in_gold, *only_in_model})) < len(scores.types):
+        logger.warning(f"With --types {','.join(shared)}, F1 is {100 * scores.of_types(shared).f1:.2f}.")
     return Evaluation(scores, texts, only_in_gold, only_in_model)

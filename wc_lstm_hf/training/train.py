@@ -27,7 +27,7 @@ from .trainer import RecipeTrainer, training_arguments, training_seen_words
 
 logger = logging.getLogger(__name__)
 
-KEEPING_SHARE = 0.1  # of the learning rate for the encoder, which would otherwise drift away from the kept types
+KEEPING_SHARE = 0.1  # of the learning rate for the encoder, which new types alone would pull away from the kept ones
 CARD_FIELDS = (
     *("strategy", "both_word_ends", "hidden_size", "dropout", "word_dropout"),
     *("freeze_char_embeddings", "freeze_word_embeddings"),
@@ -65,15 +65,16 @@ def train(
         sources: What the card says about the data.
     """
     recipe, output = as_recipe(recipe), Path(output)
-    check_output(output, overwrite, paths_among(corpus, dev, lexicon, char_vectors, *(each.name for each in sources)))
     origin = resolve_start(
         start, recipe, revision=revision, keep_types=keep_types, lexicon=lexicon, char_vectors=char_vectors
     )
+    check_output(output, overwrite, paths_among(corpus, dev, origin.folder, lexicon, char_vectors, *sources))
     return train_from(origin, *read_splits(corpus, dev), output, recipe, seed, device, overwrite, sources)
 
 
 def paths_among(*inputs: object) -> list[Path]:
-    return [Path(each) for each in inputs if isinstance(each, str | os.PathLike)]
+    names = (each.name if isinstance(each, Source) else each for each in inputs)
+    return [Path(name) for name in names if isinstance(name, str | os.PathLike)]
 
 
 def read_splits(corpus: Corpus, dev: "Corpus | None") -> tuple[list[Example], list[Example]]:
@@ -103,6 +104,16 @@ def hold_out(examples: Sequence[Example]) -> tuple[list[Example], list[Example]]
     return [piece for index, piece in enumerate(pieces) if index not in chosen], [pieces[i] for i in sorted(chosen)]
 
 
+def check_spelling(kept: Sequence[str], types: Sequence[str]) -> None:
+    """A model with both PER and per would have to guess which of the two a name is."""
+    spellings = {name.casefold(): name for name in kept}
+    if renames := [f"{name}={spellings[name.casefold()]}" for name in types if name.casefold() in spellings]:
+        raise ValueError(
+            "The data and the checkpoint spell the same types differently. "
+            f"Pass --label-map {','.join(renames)}, or --drop-types."
+        )
+
+
 @quiet_transformers()
 def train_from(
     start: Start,
@@ -116,14 +127,16 @@ def train_from(
     sources: Sequence[Source] = (),
 ) -> Scores:
     """`train`, with its arguments resolved. `examples` are read once, and need not fit in memory."""
-    check_output(output, overwrite, [start.folder])
+    check_output(output, overwrite)  # again, as a distillation gets here hours later
     pieces = Pieces(examples)
     recipe = recipe.sized_for(len(pieces), sum(pieces.lengths))
     arguments = training_arguments(recipe, output / WORK_FOLDER, seed, device)
     if kept := [name for name in start.types if name not in pieces.types]:
+        check_spelling(kept, pieces.types)
         logger.info(f"The data never marks {listed(kept)}: the start labels them, to keep them. See --drop-types.")
         pieces = Pieces(start.marking(kept, pieces))
-        recipe = replace(recipe, encoder_share=min(recipe.encoder_share, KEEPING_SHARE))
+        if len(kept) == len(start.types):
+            recipe = replace(recipe, encoder_share=min(recipe.encoder_share, KEEPING_SHARE))
         unmarked = sorted(set(kept) - set(types_in(dev)))
         dev = [replace(example, unlabelled_types=(*example.unlabelled_types, *unmarked)) for example in dev]
     set_seed(seed)

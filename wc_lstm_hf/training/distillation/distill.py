@@ -71,8 +71,7 @@ def distill(
     if int(os.environ.get("WORLD_SIZE", 1)) > 1:
         raise ValueError("Distillation runs in one process. Start it without a launcher.")
     origin = resolve_start(start, recipe, **starting)
-    inputs = paths_among(corpus, dev, teacher.name, origin.folder, *starting.values(), *(each.name for each in sources))
-    check_output(output, overwrite, inputs)
+    check_output(output, overwrite, paths_among(corpus, dev, teacher.name, origin.folder, *starting.values(), *sources))
     corpus = read_corpus(corpus)
     examples, dev = read_splits(corpus, dev)
     raw = Pieces(new_pieces(texts, [*corpus, *dev]))
@@ -82,18 +81,14 @@ def distill(
     tagger = teacher.prepare(examples, dev, cache, device)
     results = {"teacher": measure(tagger, dev)}
     logger.info(f"The teacher's dev F1 is {results['teacher'].scores.f1:.2%}.")
-    first_stage = tagger.cache.depending_on(raw.checksum, examples, dev, recipe, seed, *_version(origin)).path(
-        "student"
-    )
-    if not (first_stage / CONFIG_FILE).exists():
+    student = tagger.cache.depending_on(raw.checksum, examples, dev, recipe, seed, *_version(origin))
+    if not ((first_stage := student.path("student")) / CONFIG_FILE).exists():
         mixed = chain(labelled(raw, tagger, types_in(examples)), examples)
         train_from(origin, mixed, dev, first_stage, recipe, seed, device, overwrite=True)
 
     last = replace(RECIPES["finish"], bfloat16=recipe.bfloat16)
     halfway = replace(resolve_start(first_stage, last), source=origin.source)
-    credit = Source(
-        teacher.name, f"teacher: labelled {sum(raw.lengths):,} characters for a first stage", "see its card"
-    )
+    credit = Source(teacher.name, f"teacher: labelled {sum(raw.lengths):,} characters", "see its card")
     train_from(halfway, examples, dev, output, last, seed, device, overwrite, [*sources, credit])
     return results | {"student": measure(Tagger.from_pretrained(output, device=device).spans, dev)}
 
@@ -131,12 +126,13 @@ def labelled(raw: Sequence[Example], tagger: FrozenTeacher | Classifier, types: 
 
 
 def measure(predict: Callable[[Sequence[str]], Sequence[Iterable[Span]]], dev: Sequence[Example]) -> Result:
-    texts = [example.text for example in dev]
+    """Like `evaluate_tagger`, it scores only the types that `dev` marks."""
+    texts, types = [example.text for example in dev], types_in(dev)
     predict([texts[0][:50]])  # the first call loads kernels
     started = time.perf_counter()
     predicted = [spans for shard in chunk_stream(texts, SHARD_CHARACTERS) for spans in predict(shard)]
     speed = sum(map(len, texts)) / (time.perf_counter() - started)
-    return Result(score_spans(dev, predicted), speed)
+    return Result(score_spans(dev, [[span for span in spans if span.label in types] for spans in predicted]), speed)
 
 
 def _version(start: Start) -> Iterator[object]:
