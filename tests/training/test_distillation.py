@@ -1,5 +1,6 @@
 import logging
 import random
+import shutil
 import tracemalloc
 from itertools import product
 
@@ -7,6 +8,7 @@ import numpy as np
 import pytest
 import torch
 from click.testing import CliRunner
+from safetensors.torch import load_file, save_file
 from transformers import BertConfig, BertForTokenClassification, BertModel, BertTokenizer
 
 from wc_lstm_hf import Tagger
@@ -210,3 +212,15 @@ def test_what_cannot_work_is_refused_before_the_teacher_runs(classifier, encoder
         run(Teacher(str(tmp_path / "bare")), tmp_path / "bare", overwrite=True)
     with pytest.raises(OSError, match="tokenizer"):
         run(Teacher(str(tmp_path / "bare")))
+
+
+@pytest.mark.parametrize(("kind", "fine_tune"), [("classifier", False), ("encoder", False), ("encoder", True)])
+def test_a_teacher_never_runs_with_random_weights(kind, fine_tune, request, tmp_path):
+    folder = shutil.copytree(request.getfixturevalue(kind), tmp_path / "teacher")
+    file, teacher = folder / "model.safetensors", Teacher(str(folder), fine_tune=fine_tune)
+    save_file({name: values for name, values in load_file(file).items() if "word_embeddings" not in name}, file)
+    with pytest.raises(OSError, match=r"lacks 1 of its weights.*word_embeddings"):
+        teacher.prepare(with_types("LOC"), [], tmp_path)
+    file.write_bytes(file.read_bytes()[:-9])
+    with pytest.raises(OSError, match="truncated or damaged"):
+        teacher.prepare(with_types("LOC"), [], tmp_path)

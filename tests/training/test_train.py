@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from safetensors.torch import load_file
 
-from wc_lstm_hf import Tagger, build_model, evaluate_tagger, load_corpus, train
+from wc_lstm_hf import Tagger, build_model, encode_dataset, evaluate_tagger, load_corpus, train
 from wc_lstm_hf.checkpoints import WORK_FOLDER
 from wc_lstm_hf.corpora.example import Example
 from wc_lstm_hf.corpora.loading import read_corpus
@@ -57,7 +57,7 @@ def test_the_papers_recipes_use_its_optimiser(name, tmp_path):
 
 
 def test_an_interrupted_run_resumes_to_the_same_weights(splits, tmp_path, monkeypatch):
-    recipe = replace(SHORT, config={"freeze_word_embeddings": False})
+    recipe = replace(RECIPES["paper-adamw"], epochs=3)  # which trains the word vectors too
     train(*splits, tmp_path / "whole", recipe=recipe)
     epochs = []
 
@@ -71,13 +71,14 @@ def test_an_interrupted_run_resumes_to_the_same_weights(splits, tmp_path, monkey
         train(*splits, tmp_path / "cut", recipe=recipe)
     with pytest.raises(FileExistsError, match="other data or settings"):
         train(*splits, tmp_path / "cut", recipe=recipe, seed=1)
-    states = {state: state.read_bytes() for state in (tmp_path / "cut").rglob("trainer_state.json")}
-    for state, content in states.items():
-        state.write_bytes(content[:-9])
-    with pytest.raises(OSError, match="truncated or damaged"):
-        train(*splits, tmp_path / "cut", recipe=recipe, overwrite=True)
-    for state, content in states.items():  # as Windows writes it
-        state.write_bytes(content.replace(b"\n", b"\r\n"))
+    for name in ("trainer_state.json", "model.safetensors", "optimizer.pt"):
+        files = {file: file.read_bytes() for file in (tmp_path / "cut").rglob(name)}
+        for file, content in files.items():
+            file.write_bytes(content[:-99])
+        with pytest.raises(OSError, match=f"{name} is truncated or damaged"):
+            train(*splits, tmp_path / "cut", recipe=recipe, overwrite=True)
+        for file, content in files.items():  # as Windows writes them
+            file.write_bytes(content.replace(b"\n", b"\r\n") if file.suffix == ".json" else content)
     train(*splits, tmp_path / "cut", recipe=recipe)
     assert epochs == [0, 1, 2, 2]
     torch.testing.assert_close(*(load_file(tmp_path / name / "model.safetensors") for name in ("whole", "cut")))
@@ -178,6 +179,29 @@ def test_cutting_loses_nothing(tokens):
     assert (joined, tuple(found), unknown) == (text, spans, [i for region in regions for i in range(*region)])
 
 
+def test_spans_may_come_in_any_order():
+    pieces = cut_example(Example("北京，上海", (Span(3, 5, "LOC"), Span(0, 2, "LOC"))), length=3)
+    assert list(pieces) == [Example("北京，", (Span(0, 2, "LOC"),)), Example("上海", (Span(0, 2, "LOC"),))]
+
+
+@pytest.mark.parametrize("places", [[(0, 5)], [(-1, 2)], [(2, 2)], [(4, 6)], [(0, 2), (0, 4)], [(0, 3), (2, 4)]])
+def test_spans_that_cannot_be_learned_are_refused(places, splits, tmp_path):
+    examples = [Example("北京大学", tuple(Span(*place, "LOC") for place in places))]
+    with pytest.raises(ValueError, match="of '北京大学'"):
+        train(examples, splits[1], tmp_path)
+    model, tokenizer = build_model(["北京"], ["LOC"])
+    with pytest.raises(ValueError, match="of '北京大学'"):
+        encode_dataset(examples, tokenizer, model.labels)
+
+
+def test_types_and_labels_are_not_taken_for_each_other():
+    for types in ("PER", ["B-PER", "I-PER"]):
+        with pytest.raises(ValueError, match="a list of entity types"):
+            build_model(["北京"], types)
+    with pytest.raises(ValueError, match=r"model\.labels"):
+        encode_dataset([Example("北京")], build_model(["北京"], ["LOC"])[1], ["LOC"])
+
+
 @given(st.lists(st.integers(1, 99)), st.integers(1, 9))
 def test_an_epoch_has_every_sentence_once(lengths, batch_size):
     assert sorted(SimilarLengthSampler(lengths, batch_size, seed=0)) == list(range(len(lengths)))
@@ -252,6 +276,14 @@ def test_a_diverged_run_stops_in_its_first_epoch(name, splits, tmp_path):
     with pytest.raises(ValueError, match=r"diverged.* at step [1-5]\. .* below 1000"):
         train(*splits, tmp_path, recipe=replace(RECIPES[name], learning_rate=1000))
     assert not (tmp_path / "config.json").exists()
+
+
+def test_a_run_that_diverged_gives_way_to_one_with_a_lower_rate(splits, tmp_path):
+    with pytest.raises(ValueError, match="diverged"):
+        train(splits[0][:16], splits[1], tmp_path, recipe=replace(SHORT, learning_rate=1000))
+    assert any(tmp_path.rglob("trainer_state.json"))
+    train(splits[0][:16], splits[1], tmp_path, recipe=SHORT)
+    assert (tmp_path / "config.json").exists()
 
 
 @pytest.mark.parametrize("setting", [{"learning_rate": float("nan")}, {"epochs": 0}, {"optimizer": "SGD"}])

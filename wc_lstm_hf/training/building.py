@@ -58,6 +58,8 @@ def build_model(
         settings: Fields of `WCLSTMConfig`.
     """
     check_settings(settings)
+    if isinstance(types, str) or any(name.startswith(("B-", "I-")) for name in types):
+        raise ValueError(f"Expected a list of entity types, such as ['PER', 'LOC'], not {types!r}.")
     lexicon, char_vectors = as_vectors(lexicon, char_vectors)
     characters: dict[str, int] = {}
     if char_vectors is not None:

@@ -8,6 +8,7 @@ from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
+from operator import itemgetter
 from tempfile import SpooledTemporaryFile
 from typing import TYPE_CHECKING, Any
 
@@ -32,9 +33,19 @@ BREAKS = ("\n", "。！？!?", "；;，,、 ")  # from the best place to cut to 
 PIECES_IN_MEMORY = 32 << 20  # bytes
 
 
+def checked_spans(example: Example) -> list[Span]:
+    """In order. The readers see to all this, but a program may have made the example itself."""
+    spans, free = sorted(example.spans), 0
+    for span in spans:
+        if not free <= span.start < span.end <= len(example.text):
+            raise ValueError(f"{span} of {example.text[:40]!r} is empty, leaves the text or overlaps another span.")
+        free = span.end
+    return spans
+
+
 def cut_example(example: Example, length: int = PIECE_LENGTH) -> Iterator[Example]:
     """Pieces of at most about `length`, cut after punctuation where there is any, and never inside a span."""
-    text, spans = example.text, example.spans
+    text, spans = example.text, checked_spans(example)
     starts, regions = [span.start for span in spans], sorted(example.unlabelled)
     first = 0
     while first < len(text):
@@ -44,9 +55,7 @@ def cut_example(example: Example, length: int = PIECE_LENGTH) -> Iterator[Exampl
             end = next(filter(None, places), end)
         inside = spans[bisect_left(starts, first) : bisect_left(starts, end)]
         end = max(end, inside[-1].end) if inside else end
-        unlabelled = regions[
-            bisect_right(regions, first, key=lambda region: region[1]) : bisect_left(regions, (end, 0))
-        ]
+        unlabelled = regions[bisect_right(regions, first, key=itemgetter(1)) : bisect_left(regions, (end, 0))]
         yield Example(
             text[first:end],
             tuple(Span(start - first, stop - first, label) for start, stop, label in inside),
@@ -56,6 +65,10 @@ def cut_example(example: Example, length: int = PIECE_LENGTH) -> Iterator[Exampl
         first = end
 
 
+def cut_examples(examples: Iterable[Example]) -> Iterator[Example]:
+    return (piece for example in examples for piece in cut_example(example))
+
+
 class Pieces(Sequence[Example]):
     """A corpus cut so that no text makes a batch huge. It is read once, and a large one is kept in a temporary file."""
 
@@ -63,7 +76,7 @@ class Pieces(Sequence[Example]):
         self._file, self._offsets = SpooledTemporaryFile(PIECES_IN_MEMORY), array("q", [0])  # noqa: SIM115
         weakref.finalize(self, self._file.close)
         self.lengths, self.characters, types, digest = array("i"), Counter[str](), set[str](), hashlib.sha256()
-        for piece in (piece for example in examples for piece in cut_example(example)):
+        for piece in cut_examples(examples):
             fields = piece.text, piece.spans, piece.unlabelled, piece.unlabelled_types
             record = json.dumps(fields, ensure_ascii=False, default=int).encode(errors="surrogatepass")
             self._offsets.append(self._offsets[-1] + self._file.write(record))
@@ -87,7 +100,7 @@ def encode_labels(example: Example, label_ids: Mapping[str, int]) -> np.ndarray:
     ids = np.full(len(example.text), label_ids[OUTSIDE])
     for start, end in example.unlabelled:
         ids[start:end] = UNKNOWN_LABEL
-    for start, end, label in example.spans:
+    for start, end, label in checked_spans(example):
         if f"B-{label}" not in label_ids:
             raise ValueError(f"The corpus has the type {label!r}, which is not among the labels {list(label_ids)}.")
         ids[start] = label_ids[f"B-{label}"]
@@ -120,6 +133,8 @@ def encode_dataset(corpus: Corpus, tokenizer: WCLSTMTokenizer, labels: Sequence[
     """A dataset for the stock Trainer and collator. `corpus` is what `load_corpus` returns, or anything it reads."""
     from datasets import Dataset
 
+    if OUTSIDE not in labels:
+        raise ValueError(f"Expected the list of BIO labels that `model.labels` gives, not {labels}.")
     return Dataset.from_list(encode_examples(read_corpus(corpus), tokenizer.vocabulary, labels))
 
 
@@ -133,9 +148,8 @@ def collate(batch: Sequence[Features]) -> dict[str, torch.Tensor]:
         if name == "unmarked_tags":
             padded[name] = np.stack(values)
         else:
-            padded[name] = np.full(
-                (*mask.shape, *first.shape[1:]), UNKNOWN_LABEL if name == "labels" else 0, first.dtype
-            )
+            padding = UNKNOWN_LABEL if name == "labels" else 0
+            padded[name] = np.full(mask.shape + first.shape[1:], padding, first.dtype)
             padded[name][mask] = np.concatenate(values)
     return {name: torch.from_numpy(values) for name, values in padded.items()}
 

@@ -16,7 +16,7 @@ from ..corpora.example import Example
 from ..corpora.loading import Corpus, read_corpus
 from ..tagging.tagger import Tagger
 from .building import CharVectors, Words
-from .encoding import Pieces, collate, cut_example, encode_examples
+from .encoding import Pieces, collate, cut_examples, encode_examples
 from .evaluation import listed, score, types_in
 from .model_card import Source, write_model_card
 from .recipes import Recipe, as_recipe
@@ -65,10 +65,10 @@ def train(
         sources: What the card says about the data.
     """
     recipe, output = as_recipe(recipe), Path(output)
+    check_output(output, overwrite, paths_among(corpus, dev, lexicon, char_vectors, *sources))
     origin = resolve_start(
         start, recipe, revision=revision, keep_types=keep_types, lexicon=lexicon, char_vectors=char_vectors
     )
-    check_output(output, overwrite, paths_among(corpus, dev, origin.folder, lexicon, char_vectors, *sources))
     return train_from(origin, *read_splits(corpus, dev), output, recipe, seed, device, overwrite, sources)
 
 
@@ -96,7 +96,7 @@ def read_splits(corpus: Corpus, dev: "Corpus | None") -> tuple[list[Example], li
 
 def hold_out(examples: Sequence[Example]) -> tuple[list[Example], list[Example]]:
     """Nine tenths to train on and a tenth to choose on, the same whatever the run's seed."""
-    pieces = [piece for example in examples for piece in cut_example(example)]
+    pieces = list(cut_examples(examples))
     if len(pieces) < 10:
         raise ValueError(f"{len(pieces)} sentences are too few to hold some out. Name a dev set with --dev.")
     chosen = set(random.Random(0).sample(range(len(pieces)), len(pieces) // 10))
@@ -127,7 +127,7 @@ def train_from(
     sources: Sequence[Source] = (),
 ) -> Scores:
     """`train`, with its arguments resolved. `examples` are read once, and need not fit in memory."""
-    check_output(output, overwrite)  # again, as a distillation gets here hours later
+    check_output(output, overwrite, [start.folder])
     pieces = Pieces(examples)
     recipe = recipe.sized_for(len(pieces), sum(pieces.lengths))
     arguments = training_arguments(recipe, output / WORK_FOLDER, seed, device)

@@ -37,6 +37,10 @@ DIVERGED_LOSS = 25.0  # for each label. Guessing among 200 states costs 5
 FAILED_WRITE = re.compile(r"No space left|not enough space|quota exceeded|too large|write failed|unexpected pos")
 
 
+class Diverged(ValueError):
+    pass
+
+
 def training_arguments(
     recipe: Recipe, folder: Path, seed: int, device: str, chooses_epoch: bool = True, has_lstm: bool = True
 ) -> TrainingArguments:
@@ -142,6 +146,9 @@ class RecipeTrainer(Trainer):
             logger.info(f"Resuming from {resumed}.")
         try:
             self.train(resumed)
+        except Diverged:
+            (folder / run_folder.DIVERGED_FILE).touch()
+            raise
         except (OSError, SafetensorError, RuntimeError) as error:
             if not FAILED_WRITE.search(str(error)):
                 raise
@@ -172,7 +179,7 @@ class RecipeTrainer(Trainer):
         sentences, labels = len(inputs["labels"]), inputs["attention_mask"].sum().item()
         # One short sentence may be confidently wrong in a healthy run. NaN fails the comparison too.
         if not (shown := mean.mean().item()) * sentences < DIVERGED_LOSS * max(labels, 32):
-            raise ValueError(
+            raise Diverged(
                 f"Training diverged: the loss is {shown:.3g} at step {self.state.global_step + 1}. "
                 f"Use a learning rate well below {self.recipe.learning_rate:g}."
             )

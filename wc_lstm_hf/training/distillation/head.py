@@ -17,7 +17,7 @@ from ...models.modeling_crf import CRFConfig, CRFTokenClassifier
 from ...models.schemes import Span, bio_labels, tags_to_spans
 from ...models.vocabulary import bounds_of
 from ...tagging.batching import chunk_stream, group_by_length
-from ..encoding import collate, cut_example, encode_targets
+from ..encoding import collate, cut_examples, encode_targets
 from ..evaluation import types_in
 from ..recipes import Recipe
 from ..scores import score_spans
@@ -67,7 +67,7 @@ class FrozenTeacher:
     def __init__(
         self, reader: Reader, examples: Sequence[Example], dev: Sequence[Example], recipe: Recipe, cache: Cache
     ) -> None:
-        examples, dev = ([piece for each in split for piece in cut_example(each)] for split in (examples, dev))
+        examples, dev = list(cut_examples(examples)), list(cut_examples(dev))
         self.reader, self.types = reader, types_in(examples)
         shuffled = random.Random(0).sample([example.text for example in examples], len(examples))
         sample = next(chunk_stream(shuffled, SAMPLE_CHARACTERS))

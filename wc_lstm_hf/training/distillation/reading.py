@@ -46,10 +46,9 @@ def _units(text: str, offsets: Sequence[tuple[int, int]]) -> list[Unit]:
         start += len(text[start:end]) - len(text[start:end].lstrip())
         if start == end:  # a special token, or a space
             continue
-        shares_a_character = units and start < units[-1].end  # byte-level tokens
-        if shares_a_character or (
-            units and start == units[-1].end and all(map(_is_latin, text[start - 1 : start + 1]))
-        ):
+        last_end = units[-1].end if units else -1
+        shares_a_character = start < last_end  # byte-level tokens
+        if shares_a_character or (start == last_end and all(map(_is_latin, text[start - 1 : start + 1]))):
             units[-1] = units[-1]._replace(end=end)
         else:
             units.append(Unit(token, start, end))
@@ -84,12 +83,9 @@ class Int8Linear(nn.Module):
         scale = np.maximum(np.abs(weight).max(0), 1e-12) / 63  # with all 8 bits, AVX2's sums of pairs overflow
         bias = np.zeros_like(scale) if layer.bias is None else layer.bias.detach().numpy()
         constants = {"weight": np.round(weight / scale).astype(np.int8), "scale": scale, "bias": bias}
+        inputs = ["x", "weight", "scale", "", "bias"]
         graph = helper.make_graph(
-            [
-                helper.make_node(
-                    "DynamicQuantizeMatMul", ["x", "weight", "scale", "", "bias"], ["y"], domain="com.microsoft"
-                )
-            ],
+            [helper.make_node("DynamicQuantizeMatMul", inputs, ["y"], domain="com.microsoft")],
             "linear",
             [helper.make_tensor_value_info("x", TensorProto.FLOAT, None)],
             [helper.make_tensor_value_info("y", TensorProto.FLOAT, None)],
@@ -142,10 +138,9 @@ class Reader:
 
         batches = group_by_length([len(window.input_ids) for window in windows], BATCH_TOKENS[self.device.type])
         threads = torch.get_num_threads()
+        workers = threads if self.device.type == "cpu" else 1
         try:  # a batch for each core, as torch's and ONNX Runtime's threads would fight within one
-            with ThreadPoolExecutor(
-                threads if self.device.type == "cpu" else 1, "", torch.set_num_threads, (1,)
-            ) as pool:
+            with ThreadPoolExecutor(workers, initializer=torch.set_num_threads, initargs=(1,)) as pool:
                 values = {index: row for rows in pool.map(run, batches) for index, row in rows.items()}
         finally:
             torch.set_num_threads(threads)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from safetensors import SafetensorError
 from transformers import (
     AutoConfig,
     AutoModel,
@@ -20,7 +21,7 @@ from transformers.utils import cached_file
 from ...checkpoints import CONFIG_FILE, FAMILY_FILES, WORK_FOLDER, quiet_transformers, writing
 from ...corpora.example import Example
 from ...models.schemes import OUTSIDE, Span, bio_labels, tags_to_spans
-from ..encoding import UNKNOWN_LABEL, cut_example, encode_labels
+from ..encoding import UNKNOWN_LABEL, cut_examples, encode_labels
 from ..evaluation import listed, types_in
 from ..recipes import FINE_TUNING_RECIPE, HEAD_RECIPE, Recipe
 from ..trainer import RecipeTrainer, training_arguments
@@ -65,7 +66,7 @@ class Teacher:
         if any(kind.endswith("ForTokenClassification") for kind in config.architectures or ()):
             if self.layer or self.fine_tune:
                 logger.warning(f"{self.name} is a token classifier, so it is used as it is, whole and untrained.")
-            model = AutoModelForTokenClassification.from_pretrained(self.name, revision=self.revision)
+            model = self._load(AutoModelForTokenClassification)
             return Classifier(Reader(model, tokenizer, device), types, self.label_map, cache)
         if self.label_map:
             raise ValueError(f"{self.name} has no types for --teacher-label-map to rename: it learns the data's.")
@@ -73,10 +74,9 @@ class Teacher:
         layers = self.layer or (depth if self.fine_tune else round(depth * 2 / 3))
         if not 0 <= layers <= depth:
             raise ValueError(f"{self.name} has {depth} layers, so it has no layer {layers}.")
-        loading: dict[str, Any] = {"revision": self.revision, "num_hidden_layers": layers}
         cache = cache.depending_on(layers)
         if not self.fine_tune:
-            reader = Reader(AutoModel.from_pretrained(self.name, **loading), tokenizer, device)
+            reader = Reader(self._load(AutoModel, num_hidden_layers=layers), tokenizer, device)
             return FrozenTeacher(reader, examples, dev, self.recipe or HEAD_RECIPE, cache)
 
         recipe = self.recipe or FINE_TUNING_RECIPE
@@ -85,11 +85,22 @@ class Teacher:
             logger.info(f"Fine-tuning {self.name} as the teacher.")
             set_seed(0)  # one teacher serves the students of all seeds
             labels = dict(enumerate(bio_labels(types)))
-            model = AutoModelForTokenClassification.from_pretrained(self.name, id2label=labels, **loading)
+            model = self._load(AutoModelForTokenClassification, id2label=labels, num_hidden_layers=layers)
             _fine_tune(model, tokenizer, examples, recipe, tuned, device)
-        return Classifier(
-            Reader(AutoModelForTokenClassification.from_pretrained(tuned), tokenizer, device), types, {}, cache
-        )
+        reader = Reader(AutoModelForTokenClassification.from_pretrained(tuned), tokenizer, device)
+        return Classifier(reader, types, {}, cache)
+
+    def _load(self, kind: Any, **settings: Any) -> Any:
+        """transformers would fill in missing weights at random. Only a pooler, and a head for new labels, may be so."""
+        settings["revision"] = self.revision
+        try:
+            model, report = kind.from_pretrained(self.name, output_loading_info=True, **settings)
+        except SafetensorError as error:
+            raise OSError(f"The weights of {self.name} are truncated or damaged ({error}).") from error
+        needed = f"{model.base_model_prefix}." if "id2label" in settings else ""
+        if missing := sorted(key for key in report["missing_keys"] if key.startswith(needed) and "pooler" not in key):
+            raise OSError(f"{self.name} lacks {len(missing)} of its weights, such as {missing[0]}.")
+        return model
 
     def _version(self) -> object:
         """Changes when the teacher does, so that its old labels are not reused."""
@@ -150,7 +161,7 @@ def _fine_tune(
 ) -> None:
     """Save the last epoch in `output`. A killed run resumes."""
     model.config.label2id = label_ids = {label: index for index, label in model.config.id2label.items()}
-    pieces = [piece for example in examples for piece in cut_example(example)]
+    pieces = list(cut_examples(examples))
     by_character = [encode_labels(piece, label_ids) for piece in pieces]
     dataset = []
     for owner, input_ids, units in cut_windows([piece.text for piece in pieces], model.config, tokenizer):
