@@ -43,6 +43,7 @@ def torchs_failure():
         (SafetensorError("I/O error: No space left on device (os error 28)"), "The disk is full: "),
         (torchs_failure(), "The disk is full: "),
         (EOFError("Ran out of input"), "Ran out of input"),
+        (ModuleNotFoundError("No module named 'torch'"), "This needs a library that is not installed: No module"),
     ],
 )
 def test_failures_get_a_message(failure, message, monkeypatch):

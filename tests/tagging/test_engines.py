@@ -8,6 +8,7 @@ import re
 import shutil
 import subprocess
 import sys
+from configparser import ConfigParser
 from importlib import metadata
 from pathlib import Path
 
@@ -220,6 +221,7 @@ from wc_lstm_hf.cli import main
 export, text = sys.argv[1:3]
 engines = ("auto", "float32")
 found = [Tagger.from_pretrained(model, engine=engine)(text) for model in ("ner", export) for engine in engines]
+assert Tagger.from_pretrained(export)([text] * 500)[-1]  # on several threads
 print("[", json.dumps(found), ",", flush=True)
 main(["tag", "--model", export, text], standalone_mode=False)
 print("]")
@@ -228,10 +230,14 @@ print("]")
 
 def test_an_export_and_the_bundled_tagger_need_only_the_exports_requirements(tagger, tmp_path, no_tracing):
     export_checkpoint("ner", tmp_path / "export")
+    setup = ConfigParser()
+    setup.read(Path(__file__).parents[2] / "setup.cfg")
     heading, *lines = (tmp_path / "export" / "requirements.txt").read_text().splitlines()
-    declared = [line for line in metadata.requires("wc_lstm_hf") if "extra" not in line]
-    assert "--no-deps" in heading and set(lines) < set(declared)
-    absent = {re.split(r"[<>=]", line)[0].replace("-", "_") for line in set(declared) - set(lines)}
+    declared = setup["options"]["install_requires"].split()
+    listed, every = ({re.split(r"[<>=]", line)[0].replace("-", "_") for line in each} for each in (lines, declared))
+    assert "--no-deps" in heading and listed < every
+    assert set(lines) - listed <= set(metadata.requires("wc_lstm_hf"))
+    absent = every - listed
     assert {"torch", "transformers", "onnx"} <= absent
 
     arguments = WITH_ONLY_THE_REQUIREMENTS, tmp_path / "export", SENTENCE, *absent
@@ -239,6 +245,12 @@ def test_an_export_and_the_bundled_tagger_need_only_the_exports_requirements(tag
     assert found == [tagger(SENTENCE), Tagger.from_pretrained(engine="float32")(SENTENCE)] * 2
     assert [entity["word"] for entity in printed["entities"]] == [entity["word"] for entity in found[0]] != []
     assert not (tmp_path / "cache").exists()
+
+
+def test_the_requirements_are_whole_though_the_install_is_stale(tmp_path, monkeypatch):
+    monkeypatch.setattr(metadata.Distribution, "requires", ["numpy>=2", "torch", 'click>=99; extra == "test"'])
+    export_checkpoint("ner", tmp_path)
+    assert {"numpy>=2", "joblib", "click"} < set((tmp_path / "requirements.txt").read_text().splitlines())
 
 
 def test_an_export_is_whole_onnx_with_each_table_once(tmp_path, no_tracing):

@@ -33,6 +33,8 @@ class Commands(click.Group):
                 raise click.ClickException(f"The disk is full: {error}") from error
             if isinstance(error, ValueError | OSError | EOFError):  # of the last, click would say only "Aborted!"
                 raise click.ClickException(str(error)) from error
+            if isinstance(error, ModuleNotFoundError):  # as where only an export's requirements are installed
+                raise click.ClickException(f"This needs a library that is not installed: {error}") from error
             raise
         return result
 

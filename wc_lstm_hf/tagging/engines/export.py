@@ -29,17 +29,7 @@ from .cache import find_graphs
 from .loading import read_weights
 from .onnx import CRF_METADATA, TRANSITIONS, Graphs, has_open_rows
 
-TAGGING_LIBRARIES = {
-    "click",
-    "jinja2",
-    "joblib",
-    "numba",
-    "numpy",
-    "onnxruntime",
-    "platformdirs",
-    "safetensors",
-    "wrapt",
-}
+LIBRARIES = ("click", "jinja2", "joblib", "numba", "numpy", "onnxruntime", "platformdirs", "safetensors", "wrapt")
 
 
 def export_checkpoint(model: str | Path, output: Path, overwrite: bool = False, revision: str | None = None) -> None:
@@ -47,7 +37,7 @@ def export_checkpoint(model: str | Path, output: Path, overwrite: bool = False, 
     if is_export(folder) or read_config(folder)["model_type"] == CHUNKER_TYPE:
         raise ValueError(f"{model} needs no export: it tags without torch as it is.")
     check_output(output, overwrite, [folder], exporting=True)
-    (config, weights), vocabulary = read_weights(folder), load_vocabulary(folder)
+    config, weights = read_weights(folder)
     graphs = {precision: find_graphs(folder, config, weights, precision) for precision in GRAPH_FILES}
     crf = {"vocabulary_id": config["vocabulary_id"], "types": config["head_types"]}
     crf["transitions"] = weights[TRANSITIONS].tolist()
@@ -58,7 +48,7 @@ def export_checkpoint(model: str | Path, output: Path, overwrite: bool = False, 
             onnx.helper.set_model_props(network, {CRF_METADATA: json.dumps(crf)})
             onnx.save(network, staged / name)
         save_file(tables, staged / TABLES_FILE)
-        vocabulary.save(staged)
+        load_vocabulary(folder).save(staged)
         (staged / CONFIG_FILE).write_text(json.dumps(config, indent=2) + "\n")
         (staged / REQUIREMENTS_FILE).write_text(_requirements())
         for name in (DICTIONARY_FILE, CARD_FILE):
@@ -75,7 +65,8 @@ def _with_constants(graphs: Graphs, weights: Arrays) -> onnx.ModelProto:
 
 
 def _requirements() -> str:
+    """With the versions that the package asks for. An editable install's list may be stale, and lack a library."""
     package = metadata.distribution("wc_lstm_hf")
-    needed = [line for line in package.requires or () if re.split(r"[^\w-]", line)[0] in TAGGING_LIBRARIES]
+    declared = {re.split(r"[^\w-]", line)[0]: line for line in package.requires or () if "extra" not in line}
     heading = f"# To tag without torch, install these, and wc_lstm_hf>={package.version} with --no-deps."
-    return "\n".join([heading, *needed, ""])
+    return "\n".join([heading, *(declared.get(name, name) for name in LIBRARIES), ""])
