@@ -135,6 +135,30 @@ def test_saving_in_place_leaves_an_edited_card_the_users(saved):
     assert set(contents(saved)) == names - {"dictionary.tsv"}
 
 
+def test_a_tagger_never_saves_its_words_into_a_model_that_replaced_its_own(saved):
+    tagger = Tagger.from_pretrained(saved, engine="torch")
+    save_copy(locate("ner"), saved)
+    before = contents(saved)
+    with pytest.raises(OSError, match="another model has replaced"):
+        tagger.save_pretrained(saved)
+    assert contents(saved) == before
+
+
+def test_a_tagger_finds_its_files_from_another_working_folder(old, monkeypatch):
+    monkeypatch.chdir(old)
+    tagger = Tagger.from_pretrained("chunker")
+    for name in ("checkpoint", "export"):
+        monkeypatch.chdir(old / name)
+        tagger.save_pretrained("copy")
+        assert contents(old / "chunker").items() < contents(old / name / "copy").items()
+
+
+def test_saving_an_export_leaves_a_users_graph(old, tmp_path):
+    (tmp_path / "model.onnx").write_text("mine")
+    with pytest.raises(FileExistsError, match=r"your own or edited model\.onnx"):
+        Tagger.from_pretrained(old / "export").save_pretrained(tmp_path, overwrite=True)
+
+
 @pytest.mark.parametrize("failure", [OSError(errno.ENOSPC, "No space left"), SafetensorError("No space left")])
 def test_a_full_disk_leaves_the_folder_as_it_was(saved, tmp_path, monkeypatch, failure):
     def fill_the_disk(self, path):

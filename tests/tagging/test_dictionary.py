@@ -5,6 +5,7 @@ from math import log
 from unittest.mock import patch
 
 import numpy as np
+import pandas
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -157,6 +158,35 @@ def test_a_type_that_cannot_be_meant_is_refused_at_once(tagger, label, mode, mes
     with pytest.raises(ValueError, match=message):
         dictionary.update([("蓝杉", "ORG"), ("青禾", label, mode)])
     assert list(dictionary) == [("电邮", "E-MAIL", "prefer")]
+
+
+def test_a_saved_type_excuses_no_hint_of_it(tmp_path):
+    Tagger.from_pretrained(dictionary={"头孢": "药品"}).save_pretrained(tmp_path)
+    with pytest.raises(ValueError, match="hints at 药品"):
+        Tagger.from_pretrained(tmp_path).dictionary.add("布洛芬", "药品", "hint")
+    with pytest.raises(ValueError, match="hints at 药品"):
+        Tagger.from_pretrained(tmp_path, dictionary=[("布洛芬", "药品", "hint")])
+
+
+def test_a_tables_headings_are_not_taken_for_words():
+    table, tagger = pandas.DataFrame({"word": ["头孢"], "type": ["DRUG"]}), Tagger.from_pretrained()
+    for source in (table, table.to_dict("records"), [("头孢", "DRUG", "force", "more")], [float("nan")]):
+        with pytest.raises(TypeError, match="entr"):
+            Dictionary(source, type="DRUG")
+    with pytest.raises(TypeError, match="Pass the column"):
+        tagger.add_words(table)
+    for source in (table["word"], table.to_numpy(), table.itertuples(index=False)):
+        assert list(Dictionary(source, type="DRUG")) == [("头孢", "DRUG", "prefer")]
+
+
+def test_words_from_an_open_file_match():
+    lines, tagger = ["\ufeff鑫垚犇\r\n", "犇\u200b垚鑫\n"], Tagger.from_pretrained()
+    tagger.dictionary.update(lines, type="X")
+    tagger.add_words(lines)
+    assert [each["word"] for each in tagger("鑫垚犇和犇垚鑫")] == ["鑫垚犇", "犇垚鑫"]
+    assert {"鑫垚犇", "犇垚鑫"} < tagger.emitter.vocabulary.lexicon.pairs().keys()
+    tagger.dictionary.remove(lines[0])
+    assert len(tagger.dictionary) == 1
 
 
 def test_latin_entries_match_whole_words_in_any_width_and_case(found):

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from ..checkpoints import load_vocabulary
 from ..models.checkpoint_format import BLANK_ROW
 from ..models.pp_columns import PHRASE, build_columns, segment
 from ..models.states import States
@@ -94,6 +95,8 @@ class CharacterEmitter:
         return Lattice(emissions, bounds, positions[:-1], positions[1:])
 
     def save(self, folder: Path) -> None:
+        if load_vocabulary(folder).identity != self.vocabulary.identity:
+            raise OSError("another model has replaced the one that this tagger was loaded from.")
         self.vocabulary.save(folder)
 
 

@@ -9,13 +9,13 @@ from itertools import starmap
 from pathlib import Path
 from typing import Any, TypedDict, overload
 
-from ..checkpoints import DICTIONARY_FILE, check_output, checkpoint_files, locate, writing
+from ..checkpoints import DICTIONARY_FILE, check_output, checkpoint_files, is_export, locate, writing
 from ..models.schemes import Span
 from .batching import STREAM_CHARACTERS, chunk_stream
 from .decoding import ScoredSpans, best_readings, best_spans, nested_phrases
 from .emitters import CharacterEmitter, Emitter
 from .engines.loading import load_emitter
-from .rules.dictionary import Dictionary
+from .rules.dictionary import Dictionary, cleaned, is_table
 from .rules.matching import Matcher
 
 MAX_READINGS, MAX_READING_LENGTH = 1000, 4096
@@ -95,12 +95,11 @@ class Tagger:
         if unknown := hub_options.keys() - known:
             raise TypeError(f"from_pretrained has no keyword {min(unknown)!r}. It takes {', '.join(sorted(known))}.")
         folder = locate(model, **hub_options)
-        tagger = cls(load_emitter(folder, engine, device), dictionary, threshold, threads)
-        tagger.folder = folder
         if (folder / DICTIONARY_FILE).exists():
-            saved = Dictionary.of_checkpoint(folder / DICTIONARY_FILE)
-            saved.update(tagger.dictionary)
-            tagger.dictionary = saved
+            given, dictionary = dictionary, Dictionary.of_checkpoint(folder / DICTIONARY_FILE)
+            dictionary.update(() if given is None else given)
+        tagger = cls(load_emitter(folder, engine, str(device)), dictionary, threshold, threads)
+        tagger.folder = folder.absolute()
         return tagger
 
     @classmethod
@@ -172,6 +171,7 @@ class Tagger:
         """Add untyped words to the model's lexicon. They tell it where words end, and force nothing."""
         if not isinstance(self.emitter, CharacterEmitter):
             raise ValueError("This model has no lexicon.")
+        words = list(map(cleaned, _checked_texts(words)))
         with _ADDING_WORDS:  # threads that tag meanwhile go on with the old vocabulary
             self.emitter.vocabulary = self.emitter.vocabulary.with_words(words)
 
@@ -184,7 +184,7 @@ class Tagger:
             raise ValueError("Save the model and its tokenizer with save_pretrained, and load the tagger from there.")
         folder = Path(folder)
         if folder.resolve() != self.folder.resolve():
-            check_output(folder, overwrite)
+            check_output(folder, overwrite, exporting=is_export(self.folder))
         with writing(folder) as staged:
             for file in checkpoint_files(self.folder):
                 if file.name != DICTIONARY_FILE:
@@ -192,7 +192,7 @@ class Tagger:
             self.emitter.save(staged)
             if self.dictionary:
                 self.dictionary.save(staged / DICTIONARY_FILE)
-        self.folder = folder
+        self.folder = folder.absolute()
 
     def _matcher(self) -> Matcher | None:
         return self.dictionary.match if self.dictionary else None
@@ -203,7 +203,7 @@ def _checked_texts(texts: Iterable[str]) -> Iterator[str]:
     name = type(texts).__name__
     if isinstance(texts, str | bytes):
         raise TypeError(f"Expected a list or another iterable of texts, but got one {name}.")
-    if isinstance(texts, Mapping) or hasattr(type(texts), "columns") or hasattr(type(texts), "column_names"):
+    if isinstance(texts, Mapping) or is_table(texts):
         raise TypeError(f'Expected texts, but got a {name}. Pass the column that holds them, such as data["text"].')
     return starmap(_checked_text, enumerate(texts))
 

@@ -4,14 +4,22 @@ import os
 import re
 import threading
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, Sized
 from functools import cache
 from math import log
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...corpora.dictionaries import DEFAULT_MODE, MODES, Entry, read_dictionary, typed_words, write_dictionary
+from ...corpora.dictionaries import (
+    DEFAULT_MODE,
+    INVISIBLE,
+    MODES,
+    Entry,
+    read_dictionary,
+    typed_words,
+    write_dictionary,
+)
 from ...corpora.text_files import FilePath
 from ...models.folding import Folding, default_folding, standard_folding, to_codes
 from ...models.lexicon import Lexicon, check_lengths
@@ -60,7 +68,7 @@ class Dictionary:
         self._numbers = {REMOVED: 0}
         self._counts = Counter[int]()  # the entries of each rule
         self._model_types: list[str] | None = None
-        self._saved_types: set[str] = set()
+        self._unchecked: set[tuple[str, str]] = set()  # the types and modes that came with a checkpoint
         self._settled: list[Layer] = []
         self._recent: set[str] = set()  # folded words that changed after `_settled` was built
         self._index: tuple[list[Layer], np.ndarray] | None = None
@@ -70,7 +78,7 @@ class Dictionary:
     def of_checkpoint(cls, path: FilePath) -> "Dictionary":
         """Its types go unchecked, so that the checkpoint always opens."""
         entries, self = read_dictionary(path), cls()
-        self._saved_types = {label for _, label, _ in entries}
+        self._unchecked = {(label, mode) for _, label, mode in entries}
         self._add_entries(entries, str(path))
         return self
 
@@ -92,10 +100,10 @@ class Dictionary:
             return
         if reading:
             raise TypeError(f"Unexpected {', '.join(reading)}. Only a dictionary file takes column and encoding.")
+        if is_table(source):
+            raise TypeError('Expected entries, but got a table. Pass its columns: zip(data["word"], data["type"]).')
         rows: Iterable[Any] = typed_words(source.items()) if isinstance(source, Mapping) else source
-        rows = ((row, "") if isinstance(row, str) else row for row in rows)
-        entries = [(word, label or type or "", own[0] if own else mode) for word, label, *own in rows]
-        self._add_entries(entries, "The dictionary")
+        self._add_entries([_entry(row, type or "", mode) for row in rows], "The dictionary")
 
     def add(self, word: str, type: str = "", mode: str = DEFAULT_MODE) -> None:
         self.update([(word, type, mode)])
@@ -104,15 +112,14 @@ class Dictionary:
         with _LOCK:
             if word not in self:
                 raise KeyError(word)
-            folded = default_folding(digits=False)(word.strip())
-            self._counts.subtract(self._entries.pop(folded)[1::2])
-            self._note_changes([folded])
+            self._counts.subtract(self._entries.pop(_folded(word))[1::2])
+            self._note_changes([_folded(word)])
 
     def save(self, path: FilePath) -> None:
         write_dictionary(path, self)
 
     def __contains__(self, word: str) -> bool:
-        return default_folding(digits=False)(word.strip()) in self._entries
+        return _folded(word) in self._entries
 
     def __bool__(self) -> bool:
         return bool(self._entries)
@@ -162,7 +169,7 @@ class Dictionary:
             return [rule for rule, number in self._numbers.items() if self._counts[number]]
 
     def _check_type(self, label: str, mode: str, model_types: list[str] | None) -> None:
-        if mode == "block" or label in self._saved_types or label in (model_types or ()):
+        if mode == "block" or (label, mode) in self._unchecked or label in (model_types or ()):
             return
         if label == OUTSIDE:
             raise ValueError("O is a tag, not a dictionary type. For a word that is never an entity, use block.")
@@ -250,6 +257,30 @@ class Dictionary:
             for folding, pairs in [(default_folding(digits=False), any_script), (fold, own_script)]
             if pairs
         ]
+
+
+def is_table(value: object) -> bool:
+    """Such as a DataFrame or a Dataset, whose iteration gives its headings or its rows."""
+    return hasattr(type(value), "columns") or hasattr(type(value), "column_names")
+
+
+def cleaned(word: str) -> str:
+    """As a file's reader would give it. No text would match the padding, or a byte-order mark."""
+    return INVISIBLE.sub("", word).strip()
+
+
+def _folded(word: str) -> str:
+    return default_folding(digits=False)(cleaned(word))
+
+
+def _entry(row: Any, label: str, mode: str) -> Entry:
+    """`label` and `mode` serve a row that has none."""
+    if isinstance(row, str):
+        return cleaned(row), label, mode
+    if isinstance(row, Mapping) or not (isinstance(row, Sized) and len(row) in (2, 3)):
+        raise TypeError(f"A dictionary's entry is a word, (word, type) or (word, type, mode), not {row!r}.")
+    word, own_label, mode, *_ = *row, mode
+    return cleaned(word) if isinstance(word, str) else word, own_label or label, mode
 
 
 def _forms(entry: tuple[Any, ...]) -> Iterator[tuple[str, int]]:
