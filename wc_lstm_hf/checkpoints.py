@@ -14,9 +14,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import numpy as np
 from safetensors import SafetensorError
+from safetensors.numpy import load_file
 
-from .models.checkpoint_format import CHUNKER_TYPE
+from .models.checkpoint_format import CHUNKER_TYPE, FORMAT_VERSION, check_format_version
 from .models.pp_features import FEATURES_FILE
 from .models.vocabulary import LEXICON_FILE, VOCABULARY_FILE, Vocabulary
 from .pretrained import BUNDLED, resolve_model
@@ -90,7 +92,15 @@ def read_config(folder: Path) -> dict[str, Any]:
         raise OSError(f"{folder / CONFIG_FILE} is truncated or damaged ({error}).") from error
     if family not in FAMILY_FILES:
         raise ValueError(f"{folder} holds a {family} model, not one of wc_lstm_hf's.")
+    check_format_version(config.get("format_version", FORMAT_VERSION))
     return config
+
+
+def read_tensors(file: Path) -> dict[str, np.ndarray]:
+    try:
+        return load_file(file)
+    except SafetensorError as error:
+        raise OSError(f"{file} is truncated or damaged ({error}).") from error
 
 
 def is_export(folder: Path) -> bool:

@@ -21,7 +21,7 @@ class Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         """Bad input is a ValueError or an OSError throughout the package: print its message, not a traceback."""
         if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+            sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
         try:
             result = super().invoke(ctx)
             sys.stdout.flush()  # while a failure can still be reported

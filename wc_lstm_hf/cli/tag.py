@@ -62,13 +62,10 @@ def tag(texts: tuple[str, ...], file: str | None, output_format: str, encoding: 
 
     if texts and file:
         raise click.UsageError("Give either TEXT or --input.")
-    output = sys.stdout.buffer
 
     def results() -> Iterator[Tagged]:
         for chunk in [texts] if texts else chunk_arrivals(line for _, line in numbered_lines(file or "-", encoding)):
             yield from zip(chunk, tagger.spans(chunk), strict=True)
-            output.flush()  # whoever writes to the pipe may wait for these answers
+            sys.stdout.flush()  # whoever writes to the pipe may wait for these answers
 
-    for piece in FORMATS[output_format](results()):
-        output.write(piece.encode("utf-8", "backslashreplace"))
-    output.flush()
+    sys.stdout.writelines(FORMATS[output_format](results()))

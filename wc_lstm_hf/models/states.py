@@ -1,6 +1,7 @@
 """The states of a CRF, the transitions that are legal between them, and their public BIO labels."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -40,6 +41,10 @@ class States:
         self.joins = unfinished[:, None] & continuing & (type_ids[:, None] == type_ids)  # [i, j]: j extends i's span
         self.legal = self.joins | (np.isin(prefixes, [OUTSIDE, last, only])[:, None] & ~continuing) | (not constrained)
         self.at_span_edge = np.isin(prefixes[:-1], [first, last, only])
+
+    @classmethod
+    def of_config(cls, config: Mapping[str, Any]) -> "States":
+        return cls(config["head_types"], config["tag_scheme"], config["constrained"])
 
     def __len__(self) -> int:
         return len(self.names)

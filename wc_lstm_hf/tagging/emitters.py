@@ -34,31 +34,30 @@ class Lattice(NamedTuple):
     ends: np.ndarray
 
 
-class Emitter(Protocol):
+class Runnable(Protocol):
+    """What decoding and batching need to know of a model."""
+
     states: States
     transitions: np.ndarray  # as the CRF kernels take them
     uses_all_cores: bool  # so batches gain nothing from running side by side
     batch_characters: int
 
+
+class Emitter(Runnable, Protocol):
     def __call__(self, texts: Sequence[str]) -> Lattice: ...
 
     def save(self, folder: Path) -> None:
         """Write over a copy of the checkpoint whatever has changed since it was loaded."""
 
 
-class Engine(Protocol):
-    states: States
-    transitions: np.ndarray
-    uses_all_cores: bool
-    batch_characters: int
-
+class Engine(Runnable, Protocol):
     def __call__(self, inputs: Arrays, lengths: np.ndarray) -> np.ndarray:
         """Emissions [batch, length, states] for the arrays of `Vocabulary.encode`, as rows padded on the right."""
 
 
 def decoding_crf(config: Mapping[str, Any], transitions: np.ndarray) -> tuple[States, np.ndarray]:
     """The states, and the transitions with -inf for illegal ones and into states that no public label spells."""
-    states = States(config["head_types"], config["tag_scheme"], config["constrained"])
+    states = States.of_config(config)
     is_spelt = np.append(states.of_labels(list(config["id2label"].values())).any(0), True)
     return states, np.where(states.legal & is_spelt, transitions.astype(np.float64), -np.inf)
 

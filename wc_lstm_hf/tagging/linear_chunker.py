@@ -1,14 +1,12 @@
 """A trained chunker as numpy arrays, for L-BFGS training and for tagging without torch."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from safetensors import SafetensorError
-from safetensors.numpy import load_file
 
+from ..checkpoints import CONFIG_FILE, WEIGHTS_FILE, read_config, read_tensors
 from ..models.checkpoint_format import CHUNKER_TYPE
 from ..models.crf_kernels import path_spans, viterbi
 from ..models.kernels import kernel
@@ -28,20 +26,17 @@ class LinearChunker:
 
     @classmethod
     def load(cls, folder: Path) -> "LinearChunker":
-        config = json.loads((folder / "config.json").read_bytes())
-        if config.get("model_type") != CHUNKER_TYPE:
-            raise ValueError(f"{folder} holds a {config.get('model_type')} model, which reads no columns.")
-        featurizer = Featurizer.load(folder / FEATURES_FILE, folder / "config.json")
-        states = States(config["head_types"], config["tag_scheme"], config["constrained"])
-        try:
-            tensors = load_file(folder / "model.safetensors")
-            weights, transitions = tensors["weights"].astype(np.float32), tensors["crf.transitions"].astype(np.float64)
-        except (SafetensorError, KeyError) as error:
-            raise OSError(f"{folder}: model.safetensors is truncated or damaged ({error}).") from error
-        if weights.shape != (len(featurizer.index), len(states)):
-            raise OSError(f"{folder}: model.safetensors and config.json come from different checkpoints.")
+        config = read_config(folder)
+        if config["model_type"] != CHUNKER_TYPE:
+            raise ValueError(f"{folder} holds a {config['model_type']} model, which reads no columns.")
+        featurizer, states = Featurizer.load(folder / FEATURES_FILE, folder / CONFIG_FILE), States.of_config(config)
+        tensors = read_tensors(folder / WEIGHTS_FILE)
+        weights, transitions = tensors.get("weights"), tensors.get("crf.transitions")
+        if weights is None or transitions is None or weights.shape != (len(featurizer.index), len(states)):
+            raise OSError(f"{folder}: {WEIGHTS_FILE} and {CONFIG_FILE} come from different checkpoints.")
         tags = [(config.get("state_tags") or {}).get(name, name) for name in states.names]
-        return cls(featurizer, states, weights, np.where(states.legal, transitions, -np.inf), tags)
+        transitions = np.where(states.legal, transitions.astype(np.float64), -np.inf)
+        return cls(featurizer, states, weights.astype(np.float32), transitions, tags)
 
     def emissions(self, sentences: Sequence[Columns]) -> tuple[np.ndarray, np.ndarray]:
         """[words, states], and the bounds of each sentence's words."""

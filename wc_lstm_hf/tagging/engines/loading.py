@@ -5,8 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from safetensors import SafetensorError
-from safetensors.numpy import load_file
 
 from ...checkpoints import (
     CONFIG_FILE,
@@ -17,8 +15,9 @@ from ...checkpoints import (
     load_model,
     load_vocabulary,
     read_config,
+    read_tensors,
 )
-from ...models.checkpoint_format import CHUNKER_TYPE, check_format_version, weights_signature
+from ...models.checkpoint_format import CHUNKER_TYPE, weights_signature
 from ...models.states import States, types_of
 from ..emitters import Arrays, CharacterEmitter, ChunkerEmitter, Emitter, Engine
 from ..linear_chunker import LinearChunker
@@ -58,8 +57,8 @@ def _load_engine(folder: Path, engine: str, device: str) -> Engine:
 def read_weights(folder: Path) -> tuple[dict[str, Any], Arrays]:
     """A tagger's configuration, and its weights with the floating ones in float32."""
     config = read_config(folder)
-    with suppress(OSError, SafetensorError, LookupError, TypeError, ValueError):
-        weights = load_file(folder / WEIGHTS_FILE)
+    with suppress(OSError, LookupError, TypeError, ValueError):
+        weights = read_tensors(folder / WEIGHTS_FILE)
         if _fit_as_they_are(weights, config):
             return config, {name: _widened(value) for name, value in weights.items()}
     # The model mends what can be mended, such as bfloat16 or edited labels, and names any other fault.
@@ -69,12 +68,11 @@ def read_weights(folder: Path) -> tuple[dict[str, Any], Arrays]:
 
 
 def _fit_as_they_are(weights: Arrays, config: dict[str, Any]) -> bool:
-    check_format_version(config["format_version"])
-    labels, types = [config["id2label"][str(index)] for index in range(len(config["id2label"]))], config["head_types"]
+    labels = [config["id2label"][str(index)] for index in range(len(config["id2label"]))]
     return (
         _is_signed(weights, config)
-        and types_of(labels) == types
-        and len(weights[TRANSITIONS]) == len(States(types, config["tag_scheme"], config["constrained"])) + 1
+        and types_of(labels) == config["head_types"]
+        and len(weights[TRANSITIONS]) == len(States.of_config(config)) + 1
     )
 
 
@@ -88,11 +86,7 @@ def _widened(weight: np.ndarray) -> np.ndarray:
 
 def _open_export(folder: Path, precision: str) -> OnnxEngine:
     config, graph, tables = read_config(folder), folder / GRAPH_FILES[precision], folder / TABLES_FILE
-    check_format_version(config["format_version"])
-    try:
-        weights = load_file(tables) if tables.exists() else {}  # in format 1 they are inside each graph
-    except SafetensorError as error:
-        raise OSError(f"{tables} is truncated or damaged ({error}).") from error
+    weights = read_tensors(tables) if tables.exists() else {}  # in format 1 they are inside each graph
     if weights and not _is_signed(weights, config):
         raise OSError(f"{tables} and {CONFIG_FILE} come from different checkpoints.")
     try:
