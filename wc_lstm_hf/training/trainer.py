@@ -38,7 +38,7 @@ FAILED_WRITE = re.compile(r"No space left|not enough space|quota exceeded|too la
 
 
 class Diverged(ValueError):
-    pass
+    """Such a run is not worth resuming, so another may replace it."""
 
 
 def training_arguments(

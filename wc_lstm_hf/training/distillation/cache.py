@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,13 +27,12 @@ class Cache(NamedTuple):
     def depending_on(self, *parts: object) -> "Cache":
         return Cache(self.folder, fingerprint([self.key, *parts]))
 
-    def path(self, name: str) -> Path:
-        return self.folder / f"{name}-{self.key}"
+    def path(self, name: str, suffix: str = "") -> Path:
+        return self.folder / f"{name}-{self.key}{suffix}"
 
     def array(self, name: str, compute: Callable[[], np.ndarray]) -> np.ndarray:
         """Computed once, and then mapped from its file."""
-        file = self.path(name).with_suffix(".npy")
-        if not file.exists():
+        if not (file := self.path(name, ".npy")).exists():
             values, part = compute(), file.with_suffix(".part")
             try:
                 self.folder.mkdir(parents=True, exist_ok=True)
@@ -56,12 +56,12 @@ class Cache(NamedTuple):
         def keyed() -> Iterator[tuple[list[str], Cache, int]]:
             for texts in chunk_stream((example.text for example in examples), SHARD_CHARACTERS):
                 shard = self.depending_on(texts)
-                yield texts, shard, 0 if shard.path(name).with_suffix(".npy").exists() else sum(map(len, texts))
+                yield texts, shard, 0 if shard.path(name, ".npy").exists() else sum(map(len, texts))
 
         total, done, started = sum(work for *_, work in keyed()), 0, time.monotonic()
         with progress_bar(total > 0, total=total, unit="char", unit_scale=True) as bar:
             for texts, shard, work in keyed():
-                values = shard.array(name, lambda texts=texts: compute(texts))  # type: ignore[misc]
+                values = shard.array(name, partial(compute, texts))
                 before, done = done, done + work
                 bar.update(work)
                 if work and done < total and bar.disable and (not before or 10 * before // total < 10 * done // total):
