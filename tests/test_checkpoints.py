@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -142,6 +143,13 @@ def test_a_tagger_never_saves_its_words_into_a_model_that_replaced_its_own(saved
     with pytest.raises(OSError, match="another model has replaced"):
         tagger.save_pretrained(saved)
     assert contents(saved) == before
+
+
+def test_threads_may_save_one_tagger(saved):
+    tagger, before = Tagger.from_pretrained(saved, engine="torch"), set(contents(saved))
+    with ThreadPoolExecutor(4) as threads:
+        list(threads.map(tagger.save_pretrained, [saved] * 12))
+    assert set(contents(saved)) == before
 
 
 def test_a_tagger_finds_its_files_from_another_working_folder(old, monkeypatch):

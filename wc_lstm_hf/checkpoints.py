@@ -212,6 +212,21 @@ def writing(folder: Path) -> Iterator[Path]:
                 folder.rmdir()  # only if nothing came of it
 
 
+@contextmanager
+def replacing(file: Path) -> Iterator[Path]:
+    """A path to write, which then replaces `file`, so that a failure leaves that as it was."""
+    if file.exists() and not file.is_file():  # such as a pipe, which has nothing to lose
+        yield file
+        return
+    file = file.resolve()
+    with TemporaryDirectory(prefix=STAGING_PREFIX, dir=file.parent) as scratch:
+        staged = Path(scratch, file.name)
+        yield staged
+        if file.exists():
+            shutil.copymode(file, staged)
+        staged.replace(file)
+
+
 def _replace_checkpoint(folder: Path, staged: Path) -> None:
     ours, doubtful = _authorship(folder)
     new = {file.name for file in staged.iterdir()}

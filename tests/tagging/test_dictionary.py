@@ -148,6 +148,9 @@ def test_words_may_be_added_while_threads_tag(tagger, monkeypatch):
         ("O", "prefer", "use block"),
         ("B-ORG", "force", "Write ORG"),
         ("S-ORG", "prefer", "Write ORG"),
+        ("b_org", "prefer", "is a tag"),
+        ("o", "prefer", "use block"),
+        ("block", "prefer", 'mode="block"'),
         ("org", "prefer", "spells ORG"),
     ],
 )
@@ -187,6 +190,19 @@ def test_words_from_an_open_file_match():
     assert {"鑫垚犇", "犇垚鑫"} < tagger.emitter.vocabulary.lexicon.pairs().keys()
     tagger.dictionary.remove(lines[0])
     assert len(tagger.dictionary) == 1
+
+
+def test_a_failed_save_keeps_the_file_and_a_good_one_its_link_and_mode(tmp_path):
+    file, link = tmp_path / "terms.tsv", tmp_path / "link.tsv"
+    Dictionary({"头孢": "DRUG"}).save(file)
+    file.chmod(0o640)
+    link.symlink_to(file)
+    with pytest.raises(UnicodeEncodeError):
+        Dictionary({"\ud800": "DRUG"}).save(link)
+    assert "头孢" in Dictionary(file)
+    Dictionary({"布洛芬": "DRUG"}).save(link)
+    assert "布洛芬" in Dictionary(file) and file.stat().st_mode & 0o777 == 0o640
+    assert set(tmp_path.iterdir()) == {file, link}
 
 
 def test_latin_entries_match_whole_words_in_any_width_and_case(found):

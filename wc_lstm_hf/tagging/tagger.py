@@ -19,7 +19,7 @@ from .rules.dictionary import Dictionary, cleaned, is_table
 from .rules.matching import Matcher
 
 MAX_READINGS, MAX_READING_LENGTH = 1000, 4096
-_ADDING_WORDS = threading.Lock()
+_CHANGING = threading.Lock()  # for adding words and for saving. One for all taggers, which can then be pickled
 
 
 class Entity(TypedDict):
@@ -172,7 +172,7 @@ class Tagger:
         if not isinstance(self.emitter, CharacterEmitter):
             raise ValueError("This model has no lexicon.")
         words = list(map(cleaned, _checked_texts(words)))
-        with _ADDING_WORDS:  # threads that tag meanwhile go on with the old vocabulary
+        with _CHANGING:  # threads that tag meanwhile go on with the old vocabulary
             self.emitter.vocabulary = self.emitter.vocabulary.with_words(words)
 
     def save_pretrained(self, folder: str | Path, overwrite: bool = False) -> None:
@@ -185,7 +185,7 @@ class Tagger:
         folder = Path(folder)
         if folder.resolve() != self.folder.resolve():
             check_output(folder, overwrite, exporting=is_export(self.folder))
-        with writing(folder) as staged:
+        with _CHANGING, writing(folder) as staged:
             for file in checkpoint_files(self.folder):
                 if file.name != DICTIONARY_FILE:
                     shutil.copyfile(file, staged / file.name)

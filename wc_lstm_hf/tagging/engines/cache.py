@@ -4,7 +4,6 @@ import hashlib
 import json
 import logging
 import os
-import tempfile
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -13,7 +12,7 @@ from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 from platformdirs import user_cache_path
 
-from ...checkpoints import load_model, load_vocabulary
+from ...checkpoints import load_model, load_vocabulary, replacing
 from ..emitters import Arrays
 from .onnx import TRANSITIONS, Graphs, has_open_rows
 
@@ -76,11 +75,9 @@ def read_graphs(path: Path) -> Graphs | None:
 
 def write_graphs(graphs: Graphs, path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-        with ZipFile(Path(scratch, path.name), "w") as archive:
-            for field, graph in graphs._asdict().items():
-                archive.writestr(ZipInfo(f"{field}.onnx"), graph, ZIP_DEFLATED)  # undated, so that builds repeat
-        Path(scratch, path.name).replace(path)
+    with replacing(path) as staged, ZipFile(staged, "w") as archive:
+        for field, graph in graphs._asdict().items():
+            archive.writestr(ZipInfo(f"{field}.onnx"), graph, ZIP_DEFLATED)  # undated, so that builds repeat
 
 
 def _digest(content: bytes) -> str:

@@ -7,10 +7,12 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, Sized
 from functools import cache
 from math import log
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...checkpoints import replacing
 from ...corpora.dictionaries import (
     DEFAULT_MODE,
     INVISIBLE,
@@ -116,7 +118,8 @@ class Dictionary:
             self._note_changes([_folded(word)])
 
     def save(self, path: FilePath) -> None:
-        write_dictionary(path, self)
+        with replacing(Path(path)) as staged:
+            write_dictionary(staged, self)
 
     def __contains__(self, word: str) -> bool:
         return _folded(word) in self._entries
@@ -171,13 +174,15 @@ class Dictionary:
     def _check_type(self, label: str, mode: str, model_types: list[str] | None) -> None:
         if mode == "block" or (label, mode) in self._unchecked or label in (model_types or ()):
             return
-        if label == OUTSIDE:
+        spellings = {known.casefold(): known for known in model_types or ()}
+        if label.upper() == OUTSIDE:
             raise ValueError("O is a tag, not a dictionary type. For a word that is never an entity, use block.")
-        if label[:2] in ("B-", "I-") or (re.match("[MESLU]-", label) and label[2:] in (model_types or ())):
+        if label[:2] in ("B-", "I-") or (re.match("(?i)[BIMESLU][-_]", label) and label[2:].casefold() in spellings):
             raise ValueError(f"{label} is a tag, not a dictionary type. Write {label[2:]}.")
-        for known in model_types or ():
-            if known.casefold() == label.casefold():
-                raise ValueError(f"The dictionary has the type {label}, which the model spells {known}.")
+        if label in MODES:
+            raise ValueError(f'{label} is a mode, not a type. Write mode="{label}", or spell the type {label.upper()}.')
+        if known := spellings.get(label.casefold()):
+            raise ValueError(f"The dictionary has the type {label}, which the model spells {known}.")
         if mode == "hint" and model_types is not None:
             check_hint(label, model_types)
 
