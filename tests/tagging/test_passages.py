@@ -72,6 +72,7 @@ def test_what_is_read_together():
     unfinished = "王小明在杭州的浙江大学读书，今年就要毕业了，" * 3
     assert read(wrapped(unfinished, 30, "\n")) == [unfinished]
     assert read("\ufeff" + wrapped(" ".join(SENTENCES[0]), 29, "\n")) == SENTENCES[:1]
+    assert read("\u202a北\u200e京大\u200d学\u202c") == ["北京大学"]
     assert read("好看！推荐。") == ["好看！推荐。"]
     assert read(PARAGRAPH + "他看了《你好！明天》。")[-1] == "他看了《你好！明天》。"
 

@@ -17,7 +17,7 @@ RADICALS = (
     "厂乙刀卜小小兀巳幺日月母民牛王目示羊聿肉虎西见角贝车邑長长门雨青韦页风飞食马骨鬼鱼鸟卤麦黄黾齐齿龙龜龟户青",
 )
 
-INVISIBLE = "\xad\u200b\u2060\ufeff"
+INVISIBLE = r"\xad\u200b-\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff"  # with joiners and marks of direction
 VISIBLE = rf"[^\s{INVISIBLE}]"
 # What WC-LSTM skips: an invisible character, or the one space between two lone characters, as in 王 小 明.
 # The conditions come after the character, so that the search runs quickly over all other text.
