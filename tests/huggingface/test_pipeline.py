@@ -13,7 +13,7 @@ from transformers import pipeline
 from wc_lstm_hf.corpora.example import Example
 from wc_lstm_hf.models.crf import flatten
 from wc_lstm_hf.models.folding import GAPS
-from wc_lstm_hf.models.modeling_wc_lstm import group_by_length
+from wc_lstm_hf.models.modeling_wc_lstm import cut_into_groups
 from wc_lstm_hf.models.schemes import Span, spans_to_tags, tags_to_spans
 from wc_lstm_hf.models.vocabulary import WORD_INPUTS
 from wc_lstm_hf.training.encoding import encode_examples
@@ -109,7 +109,7 @@ def test_without_aggregation_each_character_has_its_viterbi_label(undecided):
 def test_a_batch_of_uneven_lengths_is_run_in_groups_with_the_same_logits(undecided, side):
     texts = [*TEXTS, *SPACED, *["", "京"] * 10, TEXTS[0] * 20]
     inputs = toy.TOKENIZER(texts, padding=True, padding_side=side, return_tensors="pt")
-    assert len(group_by_length(list(map(len, texts)))) > 2
+    assert len(cut_into_groups(list(map(len, texts)))) > 2
     with torch.no_grad():
         grouped = undecided(**inputs).logits
     torch.testing.assert_close(grouped, undecided(**inputs).logits.detach(), atol=1e-4, rtol=1e-4)

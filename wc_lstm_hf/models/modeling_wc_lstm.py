@@ -142,7 +142,7 @@ def gaps_of(input_ids: Tensor, word_ids: Tensor | None) -> Tensor:
     return torch.zeros_like(input_ids, dtype=torch.bool) if word_ids is None else word_ids[..., 0] == SKIPPED
 
 
-def group_by_length(lengths: Sequence[int], step_cost: int = 16) -> list[list[int]]:
+def cut_into_groups(lengths: Sequence[int], step_cost: int = 16) -> list[list[int]]:
     """Rows, cut into groups wherever that spares more padding than another pass costs: `step_cost` rows a step."""
     groups: list[list[int]] = []
     for done, row in enumerate(sorted(range(len(lengths)), key=lengths.__getitem__, reverse=True)):
@@ -202,7 +202,7 @@ class WCLSTMForTokenClassification(CRFTokenClassifier, WCLSTMPreTrainedModel):
             return self.classifier(self.dropout(self.wc_lstm(*inputs).last_hidden_state))
 
         whole = torch.is_grad_enabled() or self.device.type != "cpu"
-        if whole or len(groups := group_by_length(mask.sum(1).tolist())) < 2:
+        if whole or len(groups := cut_into_groups(mask.sum(1).tolist())) < 2:
             return of_part(...)
         emissions = torch.zeros(*mask.shape, self.classifier.out_features)
         for group in groups:

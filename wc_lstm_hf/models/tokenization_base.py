@@ -17,7 +17,7 @@ PAD = "[PAD]"
 Sample = str | Sequence[str]  # a text, or its words
 
 
-class Reading(NamedTuple):
+class Prepared(NamedTuple):
     """What a tokenizer makes of some samples, before any is cut or padded."""
 
     samples: list[Any]  # what the Rust backend reads in their place
@@ -71,7 +71,7 @@ class ExtraInputsTokenizer(TokenizersBackend):
         """The shape that each has at one token."""
         raise NotImplementedError
 
-    def read(self, samples: Sequence[Sample], options: dict[str, Any], batched: bool) -> Reading:
+    def read(self, samples: Sequence[Sample], options: dict[str, Any], batched: bool) -> Prepared:
         """Takes the keywords that only this tokenizer knows out of `options`."""
         raise NotImplementedError
 
@@ -90,15 +90,15 @@ class ExtraInputsTokenizer(TokenizersBackend):
         if not samples:
             return BatchEncoding({name: [] for name in self.model_input_names})
 
-        reading = self.read(samples, options, batched)
-        batch = super().__call__(reading.samples, **options | {"split_special_tokens": True})
-        encodings, bounds = batch.encodings or [], reading.bounds.tolist()
+        prepared = self.read(samples, options, batched)
+        batch = super().__call__(prepared.samples, **options | {"split_special_tokens": True})
+        encodings, bounds = batch.encodings or [], prepared.bounds.tolist()
         owners = batch.get("overflow_to_sample_mapping", range(len(samples)))
         windows = [
             self._window(encoding, samples[owner], bounds[owner], bounds[owner + 1])
             for owner, encoding in zip(owners, encodings, strict=True)
         ]
-        for name, values in reading.inputs.items():
+        for name, values in prepared.inputs.items():
             rows = [_padded(values[kept], before, width) for kept, before, width in windows]
             batch[name] = [row.tolist() for row in rows] if tensor_type is None else rows
 

@@ -11,7 +11,7 @@ from .checkpoint_format import SKIPPED
 from .pp_columns import Columns, build_columns, segment, tag_word
 from .pp_features import FEATURES_FILE, FeatureIndex, Featurizer
 from .pp_templates import Templates, default_templates
-from .tokenization_base import ExtraInputsTokenizer, Reading, Sample
+from .tokenization_base import ExtraInputsTokenizer, Prepared, Sample
 
 if TYPE_CHECKING:  # as remote code in a folder, transformers 5.4 loads only the modules that are named here
     from .folding import Folding  # noqa: F401
@@ -81,7 +81,7 @@ class PPChunkerTokenizer(ExtraInputsTokenizer):
     def extra_inputs(self) -> dict[str, tuple[int, ...]]:
         return {"feature_ids": (len(self.featurizer.templates.unigrams),)}
 
-    def read(self, samples: Sequence[Sample], options: dict[str, Any], batched: bool) -> Reading:
+    def read(self, samples: Sequence[Sample], options: dict[str, Any], batched: bool) -> Prepared:
         given = {name: value for name in ANNOTATIONS if (value := options.pop(name, None)) is not None}
         self.featurizer.require(["text", *map(ANNOTATIONS.__getitem__, given)][-1])
         if batched and any(len(values) != len(samples) for values in given.values()):
@@ -92,7 +92,7 @@ class PPChunkerTokenizer(ExtraInputsTokenizer):
             shape, rows = self._read_one(sample, **notes)
             shapes.append(shape)
             features.append(rows)
-        return Reading(shapes, {"feature_ids": np.concatenate(features)}, np.cumsum([0, *map(len, features)]))
+        return Prepared(shapes, {"feature_ids": np.concatenate(features)}, np.cumsum([0, *map(len, features)]))
 
     def _read_one(
         self,

@@ -10,7 +10,7 @@ from tokenizers import pre_tokenizers
 
 from .checkpoint_format import FIRST_ROW, UNKNOWN_ROW
 from .folding import to_codes
-from .tokenization_base import PAD, ExtraInputsTokenizer, Reading, Sample
+from .tokenization_base import PAD, ExtraInputsTokenizer, Prepared, Sample
 from .vocabulary import LEXICON_FILE, NEVER_KNOWN, VOCABULARY_FILE, WORD_INPUTS, Vocabulary, bounds_of
 
 if TYPE_CHECKING:  # as remote code in a folder, transformers 5.4 loads only the modules that are named here
@@ -91,7 +91,7 @@ class WCLSTMTokenizer(ExtraInputsTokenizer):
     def extra_inputs(self) -> dict[str, tuple[int, ...]]:
         return {**dict.fromkeys(WORD_INPUTS, (self.vocabulary.slots,)), INSIDE_WORD: ()}
 
-    def read(self, samples: Sequence[Sample], options: dict[str, Any], batched: bool) -> Reading:
+    def read(self, samples: Sequence[Sample], options: dict[str, Any], batched: bool) -> Prepared:
         texts = [sample if isinstance(sample, str) else "".join(sample) for sample in samples]
         inputs, bounds = self.vocabulary.encode(texts, mark_gaps=True), bounds_of(texts)
         del inputs["input_ids"]  # those are rows, which have lost the spelling
@@ -99,7 +99,7 @@ class WCLSTMTokenizer(ExtraInputsTokenizer):
             inside_word = np.ones(bounds[-1] + 1, np.int64)
             inside_word[bounds_of([word for words in samples for word in words])] = 0
             inputs[INSIDE_WORD] = inside_word[:-1]
-        return Reading(list(map(self._respelled, samples)), inputs, bounds)
+        return Prepared(list(map(self._respelled, samples)), inputs, bounds)
 
     def _respelled(self, sample: Sample) -> Any:
         return UNCOMMON.sub(self._stand_in, sample) if isinstance(sample, str) else list(map(self._respelled, sample))
