@@ -4,7 +4,7 @@ import os
 import re
 import threading
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, Sized
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from math import log
 from pathlib import Path
@@ -282,7 +282,7 @@ def _entry(row: Any, label: str, mode: str) -> Entry:
     """`label` and `mode` serve a row that has none."""
     if isinstance(row, str):
         return cleaned(row), label, mode
-    if isinstance(row, Mapping) or not (isinstance(row, Sized) and len(row) in (2, 3)):
+    if isinstance(row, Mapping) or not (isinstance(row, Collection) and len(row) in (2, 3)):
         raise TypeError(f"A dictionary's entry is a word, (word, type) or (word, type, mode), not {row!r}.")
     word, own_label, mode, *_ = *row, mode
     return cleaned(word) if isinstance(word, str) else word, own_label or label, mode
