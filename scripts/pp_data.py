@@ -8,11 +8,10 @@ from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 
-from wc_lstm_hf.chunking.crfpp import numbered_blocks
 from wc_lstm_hf.chunking.treebanks import ParsedSentence, outermost, read_treebank
 from wc_lstm_hf.corpora.example import Example
 from wc_lstm_hf.corpora.formats.tagged_tokens import join_tokens
-from wc_lstm_hf.corpora.text_files import numbered_lines
+from wc_lstm_hf.corpora.text_files import blocks, numbered_lines
 from wc_lstm_hf.models.pp_columns import PHRASE, fold, object_start
 from wc_lstm_hf.models.schemes import Span
 
@@ -34,8 +33,8 @@ def unseen_filter(data: Path) -> Callable[[str], bool]:
 def gsd_train(data: Path) -> list[ParsedSentence]:
     """GSD's training trees, with the simplified words that Universal NER has for the same sentences."""
     trees = read_treebank(data / "pp/zh_gsd-udv1-train.conllu.gz")
-    blocks = numbered_blocks(data / "uner/zh_gsdsimp-ud-train.iob2")
-    simplified = [tuple(line.split("\t")[1] for _, line in block if not line.startswith("#")) for block in blocks]
+    uner = blocks(numbered_lines(data / "uner/zh_gsdsimp-ud-train.iob2"))
+    simplified = [tuple(line.split("\t")[1] for _, line in block if not line.startswith("#")) for block in uner]
     return [
         dataclasses.replace(tree, words=words, text=join_tokens(words, word_level=True)[0])
         for tree, words in zip(trees, simplified, strict=True)

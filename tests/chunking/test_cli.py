@@ -4,6 +4,7 @@ import re
 import pytest
 from click.testing import CliRunner
 
+from wc_lstm_hf.chunking.crfpp import read_tables
 from wc_lstm_hf.cli import main
 from wc_lstm_hf.corpora.writers import write_corpus
 
@@ -134,3 +135,19 @@ def test_training_replaces_only_a_chunker_and_takes_the_threads_of_crf_learn(tmp
     (tmp_path / "README.md").write_text("mine")
     assert "README.md" in run(*arguments, tmp_path, "--overwrite", fails=True)
     assert (tmp_path / "README.md").read_text() == "mine"
+
+
+def test_columns_keep_a_type_with_a_space_in_one_cell(tmp_path):
+    (tmp_path / "a.jsonl").write_text('{"text": "在北京", "spans": [[0, 3, "of place"]]}', encoding="utf-8")
+    (tmp_path / "a.data").write_text(run("columns", tmp_path / "a.jsonl"), encoding="utf-8")
+    assert read_tables(tmp_path / "a.data")[0].spans == [(0, 2, "of\u00a0place")]
+
+
+def test_concatenated_files_keep_their_first_words(tmp_path):
+    (tmp_path / "a.data").write_text("\ufeff在 B\n家 E\n\n" * 2, encoding="utf-8")
+    assert [table.columns for table in read_tables(tmp_path / "a.data")] == [[("在", "家")]] * 2
+
+
+def test_an_ordinary_corpus_is_pointed_to_its_setting(tmp_path):
+    (tmp_path / "a.bmes").write_text("在 B-PP\n家 E-PP\n", encoding="utf-8")
+    assert "--setting text" in run("cross-validate", tmp_path / "a.bmes", fails=True)

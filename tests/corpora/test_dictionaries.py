@@ -30,6 +30,10 @@ CITIES = [("北京", "LOC", "prefer"), ("New York", "LOC", "prefer")]
         ('{"LOC": ["北京\\u200b", "New York"]}', "d.json", {}),
         ("北京 ns 30 nt 1\nNew York nsf 20\n", "d.txt", {"type": "LOC"}),
         ('名称\n"北京"\nNew York\n', "d.csv", {"type": "LOC"}),
+        ("北京 ns\nNew York ns\n北京 n\n", "d.txt", {"type": "LOC"}),
+        ("北京|LOC\nNew York|LOC\n", "d.txt", {"type": "LOC"}),
+        ("word,type\n北京,LOC\nword,type\nNew York,LOC\n", "d.csv", {}),
+        ("name,category,word,type\n甲,1,北京,LOC\n乙,2,New York,LOC\n", "d.csv", {}),
     ],
 )
 def test_layouts(save, content, name, options):
@@ -46,6 +50,8 @@ def test_layouts(save, content, name, options):
         ["小米 14", "小米 15"],
         ["维生素 c", "维生素 d"],
         ["小米 14 pro", "iPhone 15"],
+        ["iPhone XS", "iPhone SE"],
+        ["任天堂 ns", "小米 14", "荣耀手机"],
     ],
 )
 def test_a_plain_list_keeps_its_model_numbers(save, words):
@@ -59,6 +65,20 @@ def test_entries_that_look_like_headings_or_quoting(save):
 
 def test_a_heading_says_that_lines_are_whole_words(save):
     assert [entry[0] for entry in read_dictionary(save("word\n小米 PRO\n"), type="PRODUCT")] == ["小米 PRO"]
+
+
+def test_acronyms_are_not_taken_for_types(save):
+    assert [entry[:2] for entry in read_dictionary(save("IBM,公司\nAMD,公司\n"))] == [("IBM", "公司"), ("AMD", "公司")]
+
+
+def test_a_first_row_that_may_hold_headings_is_reported(save, caplog):
+    assert len(read_dictionary(save("省,市\n河北,保定\n"), type="LOC", column=2)) == 2
+    assert "file.txt:1: read as an entry" in caplog.text
+
+
+def test_a_long_line_of_fields_is_one_word(save):
+    line = "北" + " n 1" * 20_000 + " 京"
+    assert [entry[0] for entry in read_dictionary(save(line), type="X")] == [line]
 
 
 def test_modes(save):
@@ -82,6 +102,8 @@ def test_modes(save):
         ("code,city\n1,北京\n", {"type": "LOC", "column": "town"}, "code, city"),
         ("id,city,type\n1,北京,LOC\n", {}, "which column"),
         ("朝阳区,北京\n黄浦区,上海\n", {"type": "LOC"}, "column"),
+        ("name,term,type\n甲,北京,LOC\n", {}, "name and term could each be the word"),
+        ("北京 LOC\n上海 LOC\n南京\n", {"type": "LOC"}, "type after a space"),
         ("LOC,北京\nORG,北京大学\n", {}, "first column may hold the types"),
         ("种类,叫法\nLOC,北京\nORG,北京大学\n", {}, "first column may hold the types"),
         ("叫法,种类\n北京,LOC\n", {}, r"file\.txt:1.*heading"),

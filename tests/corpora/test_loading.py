@@ -23,6 +23,14 @@ def test_a_dropped_type_is_not_unlabelled(save, new_name):
     assert example.unlabelled_types == ("ORG",)
 
 
+def test_options_name_types_as_on_the_command_line(save, caplog):
+    path = save("李 B-PER\n")
+    assert read_corpus(path, unlabelled_types="ORG, per")[0].unlabelled_types == ("ORG", "per")
+    assert "both PER and per" in caplog.text
+    with pytest.raises(ValueError, match="O to drop it"):
+        read_corpus(path, label_map={"PER": ""})
+
+
 def test_piped_lines_are_yielded_as_they_arrive(monkeypatch):
     reading, writing = os.pipe()
     os.set_blocking(reading, False)  # so that reading ahead fails instead of hanging

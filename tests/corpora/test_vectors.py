@@ -81,11 +81,22 @@ def test_errors(save, content, message):
         ("北京\n\niPhone 15\n北京\n", ["北京", "iPhone 15"]),
         ("北京 30 ns\nAT&T 3\n云计算 n\n李雷\n", ["北京", "AT&T", "云计算", "李雷"]),
         ("\ufeff北京\t30\r上海 \t 20\r", ["北京", "上海"]),
+        ("北京 ns\n云计算 n\n", ["北京", "云计算"]),
+        ('word\tcount\n"北京"\t30\n', ["北京"]),
+        pytest.param("沪\t" + "1" * 200_000 + "x", ["沪"], id="long line"),
         ("By@me\n2020.1.1\n\n北京\n上海\n南京\n", ["北京", "上海", "南京"]),
     ],
 )
 def test_word_lists(save, content, words):
     assert read_lexicon(save(content)) == words
+
+
+@pytest.mark.parametrize(
+    ("content", "message"), [("1\t北京\n2\t上海\n", "holds no words"), ("Places\n" + "北京，3\n" * 20, "CSV")]
+)
+def test_a_table_is_no_word_list(save, content, message):
+    with pytest.raises(ValueError, match=message):
+        read_lexicon(save(content))
 
 
 def test_spacy_pipeline(tmp_path):

@@ -3,14 +3,14 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import groupby, islice, pairwise
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from ..corpora.formats.tagged_tokens import TaggedTokens, report_illegal_sequences
 from ..corpora.problems import Problems
-from ..corpora.text_files import FilePath, file_name, numbered_lines
+from ..corpora.text_files import FilePath, blocks, file_name, numbered_lines
 from ..models.crf_kernels import n_best, posteriors, viterbi
 from ..models.pp_columns import PHRASE, Columns, build_columns
 from ..models.pp_features import UNKNOWN, Featurizer
@@ -33,12 +33,6 @@ class Table(NamedTuple):
     tags: Sequence[str] = ()  # as its file spells them
 
 
-def numbered_blocks(path: FilePath, encoding: str = "utf-8") -> Iterator[list[tuple[int, str]]]:
-    """The runs of lines between empty lines."""
-    runs = groupby(numbered_lines(path, encoding), key=lambda numbered: bool(numbered[1].strip()))
-    return (list(lines) for filled, lines in runs if filled)
-
-
 def read_templates(path: FilePath, encoding: str = "utf-8") -> Templates:
     lines, place = [], file_name(path)
     numbered = list(numbered_lines(path, encoding))
@@ -54,20 +48,21 @@ def read_templates(path: FilePath, encoding: str = "utf-8") -> Templates:
         raise ValueError(f"{place}: {error}") from error
 
 
-def read_column_file(path: FilePath, min_width: int, encoding: str = "utf-8") -> Iterator[tuple[int, Columns]]:
+def read_column_file(path: FilePath, min_width: int, encoding: str, advice: str = "") -> Iterator[tuple[int, Columns]]:
     """Each sentence's first line number and its columns, of which every line must have the same number."""
     width, first_line = 0, 0
-    for block in numbered_blocks(path, encoding):
+    for block in blocks(numbered_lines(path, encoding)):
         rows = [CELL.findall(line) for _, line in block]
         for (number, line), row in zip(block, rows, strict=True):
             if not width:
                 width, first_line = len(row), number
             if len(row) != width or width < min_width:
-                expected = f"at least {min_width} columns" if width < min_width else f"{width} columns"
-                reason = "" if width < min_width else f", as on line {first_line},"
+                expected = f"{width} columns, as on line {first_line},"
+                if width < min_width:
+                    expected = f"at least {min_width} columns"
                 raise ValueError(
-                    f"{file_name(path)}:{number}: expected {expected}{reason} with spaces or tabs between them, "
-                    f"but found {len(row)} in {line[:60]!r}"
+                    f"{file_name(path)}:{number}: expected {expected} with spaces or tabs between them, "
+                    f"but found {len(row)} in {line[:60]!r}{advice if width < min_width else ''}"
                 )
         yield block[0][0], list(zip(*rows, strict=True))
 
@@ -75,7 +70,8 @@ def read_column_file(path: FilePath, min_width: int, encoding: str = "utf-8") ->
 def read_tables(path: FilePath, min_width: int = 1, encoding: str = "utf-8") -> list[Table]:
     """Training data: at least `min_width` columns, then the tag. A tag without a type, such as B, is a PP's."""
     tables, sentences = [], []
-    for first_line, (*columns, tags) in read_column_file(path, min_width + 1, encoding):
+    advice = ". Give a --template that reads fewer, or --setting text for an ordinary corpus"
+    for first_line, (*columns, tags) in read_column_file(path, min_width + 1, encoding, advice):
         typed = []
         for number, tag in enumerate(tags, first_line):
             if not (match := TAG.fullmatch(tag)):
@@ -97,10 +93,9 @@ def read_tables(path: FilePath, min_width: int = 1, encoding: str = "utf-8") -> 
 
 def format_table(table: Table, width: int) -> str:
     """The first `width` columns, and the paper's tags."""
-    tags = spans_to_tags(table.spans, len(table.columns[0]), "bieo")
+    tags = [tag.removesuffix(f"-{PHRASE}") for tag in spans_to_tags(table.spans, len(table.columns[0]), "bieo")]
     # A plain space would start another cell.
-    columns = ([cell.replace(" ", "\u00a0") for cell in column] for column in table.columns[:width])
-    return format_columns([*columns, [tag.removesuffix(f"-{PHRASE}") for tag in tags]])
+    return format_columns([[cell.replace(" ", "\u00a0") for cell in cells] for cells in [*table.columns[:width], tags]])
 
 
 def format_columns(columns: Columns) -> str:

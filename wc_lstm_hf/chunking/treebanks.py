@@ -12,7 +12,7 @@ from ..models.pp_columns import PHRASE
 from ..models.schemes import Span
 from .treebanks_ud import Node, dependency_phrases
 
-SINICA_LINE = re.compile(r"#\S*?\[\d+\]\s*(?P<tree>.*\))#\s*(?P<mark>[^\s(]*)(?:\(\w+\))?")
+SINICA_LINE = re.compile(r"#[^\s[]*\[\d+\]\s*(?P<tree>.*\))#\s*(?P<mark>[^\s(]*)(?:\(\w+\))?")
 SINICA_PIECE = re.compile(r"(?P<node>[^|()]+)\(|(?P<leaf>[^|()]+)|\)")
 
 
@@ -94,6 +94,11 @@ def _read_conllu(path: str | Path, encoding: str) -> Iterator[ParsedSentence]:
         for number, cells in zip(lines, rows, strict=True):
             if not cells[6].isdecimal() or int(cells[6]) > len(rows):
                 raise ValueError(f"{path}:{number}: expected word {cells[0]} with a head from 0 to {len(rows)}")
+        if all(cells[3] == "_" for cells in rows):
+            raise ValueError(f"{path}:{lines[0]}: phrases are found by the universal part of speech, in column 4")
         nodes = [Node(cells[1], cells[3].upper(), int(cells[6]) - 1, cells[7].lower()) for cells in rows]
-        words = tuple(node.word for node in nodes)
-        yield ParsedSentence(words, tuple(node.pos for node in nodes), dependency_phrases(nodes), text)
+        try:
+            phrases = dependency_phrases(nodes)
+        except ValueError as error:
+            raise ValueError(f"{path}:{lines[0]}: {error}") from error
+        yield ParsedSentence(tuple(node.word for node in nodes), tuple(node.pos for node in nodes), phrases, text)

@@ -45,6 +45,8 @@ class _Tree:
         top_down = list(self.children[-1])
         for position in top_down:
             top_down.extend(self.children[position])
+        if len(top_down) < len(nodes):
+            raise ValueError("the heads of this sentence form a circle, not a tree")
         for position in reversed(top_down):
             head = nodes[position].head
             self.ends[head] = max(self.ends[head], self.ends[position])

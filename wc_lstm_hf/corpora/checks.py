@@ -9,39 +9,38 @@ from .offsets import Counting, locate
 from .problems import Problems
 
 SURROGATE = re.compile("[\ud800-\udfff]")
+MAX_OVERLAP = 100
 
 
 def check(draft: Draft, counting: Counting, label_map: Mapping[str, str], nested: str, problems: Problems) -> Example:
     if SURROGATE.search(draft.text):
         problems.error("texts with half of an emoji or rare character", f"{draft.place}: a lone UTF-16 surrogate")
-    renamed: set[Span] = set()
-    for raw, span in zip(draft.spans, locate(draft, counting), strict=True):
-        if span:
-            renamed.add(Span(span.start, span.end, label_map.get(span.label, span.label)))
-        else:
-            renamed.update(_missed(raw, draft, problems))
+    located = locate(draft, counting)
+    renamed = {Span(start, end, label_map.get(label, label)) for start, end, label in filter(None, located)}
+    missed = [raw for raw, span in zip(draft.spans, located, strict=True) if not span]
     entities = [span for span in renamed if span.label not in (OUTSIDE, UNLABELLED)]
     ordered = sorted(set(_trimmed(entities, draft, problems)), key=lambda span: (span.start, -span.end, span.label))
     clashing = _clashing(ordered, draft, problems)
     spans = _flatten([span for span in ordered if span not in clashing], draft, nested, problems)
-    regions = [*clashing, *(span for span in renamed if span.label == UNLABELLED)]
+    regions = [*clashing, *_missed(missed, draft, problems), *(span for span in renamed if span.label == UNLABELLED)]
     types = {label_map.get(name, name) for name in draft.unlabelled_types} - {OUTSIDE, UNLABELLED}
     return Example(draft.text, spans, _uncovered(regions, spans, len(draft.text)), tuple(sorted(types)))
 
 
-def _missed(raw: RawSpan, draft: Draft, problems: Problems) -> list[Span]:
-    """Report a span that misses its text, and return where its entity may be, which must not be learned as none."""
-    start, end, label, quote, place = raw
-    if quote is not None:
-        fault = f"quotes {quote[:80]!r}, but the text there is {draft.text[start:end][:80]!r}"
-    elif start == end:
-        fault = "is empty, unless the file needs --ends inclusive"
-    else:
-        fault = f"splits a character or lies outside the text of {len(draft.text)} characters"
-    problems.bad_span(f"{place or draft.place}: {label} at {start}-{end} {fault}")
-    places = [match.span() for match in re.finditer(re.escape(quote), draft.text)] if quote else []
-    stated = (start, end) if 0 <= start < end <= len(draft.text) else (0, len(draft.text))
-    return [Span(*region, UNLABELLED) for region in places or [stated]]
+def _missed(missed: Sequence[RawSpan], draft: Draft, problems: Problems) -> Iterator[Span]:
+    """Report the spans that miss their text, and yield where their entities may be, which is not to be learned as O."""
+    for start, end, label, quote, place in missed:
+        if quote is not None:
+            fault = f"quotes {quote[:80]!r}, but the text there is {draft.text[start:end][:80]!r}"
+        elif start == end:
+            fault = "is empty, unless the file needs --ends inclusive"
+        else:
+            fault = f"splits a character or lies outside the text of {len(draft.text)} characters"
+        problems.bad_span(f"{place or draft.place}: {label} at {start}-{end} {fault}")
+        if not (quote and quote in draft.text):
+            yield Span(*((start, end) if 0 <= start < end <= len(draft.text) else (0, len(draft.text))), UNLABELLED)
+    for quote in {raw.quote for raw in missed if raw.quote}:
+        yield from (Span(*match.span(), UNLABELLED) for match in re.finditer(re.escape(quote), draft.text))
 
 
 def _trimmed(spans: Iterable[Span], draft: Draft, problems: Problems) -> Iterator[Span]:
@@ -64,6 +63,8 @@ def _clashing(ordered: Iterable[Span], draft: Draft, problems: Problems) -> set[
     enclosing: list[Span] = []
     for span in ordered:
         enclosing = [other for other in enclosing if other.end > span.start]
+        if len(enclosing) >= MAX_OVERLAP:
+            raise ValueError(f"{draft.place}: more than {MAX_OVERLAP} spans overlap at {_show(span, draft)}")
         if rivals := [other for other in enclosing if other.end < span.end or other[:2] == span[:2]]:
             verb = "is also" if rivals[0][:2] == span[:2] else "crosses"
             problems.bad_span(f"{draft.place}: {_show(rivals[0], draft)} {verb} {_show(span, draft)}")

@@ -72,7 +72,10 @@ def read_corpus(
         return cast("list[Example]", source if isinstance(source, list) else list(source))
 
     label_map = label_map or {}
-    unmarked = [unlabelled_types] if isinstance(unlabelled_types, str) else list(unlabelled_types)
+    if not all(isinstance(new, str) and new.strip() for new in label_map.values()):
+        raise ValueError(f"label_map must give each type a name, or O to drop it, but is {label_map}")
+    unmarked = unlabelled_types.split(",") if isinstance(unlabelled_types, str) else unlabelled_types
+    unmarked = [name.strip() for name in unmarked if name.strip()]
     problems = Problems(strict, skip_bad_spans)
     if isinstance(source, str | PathLike):
         name, drafts = file_name(source), list(_read_path(Path(source), encoding, tag_column, label_map, problems))
@@ -89,7 +92,7 @@ def read_corpus(
     problems.report()
     if not examples:
         raise ValueError(f"{name} holds no annotated text")
-    _warn_about_types(name, {span.label for draft in drafts for span in draft.spans}, label_map)
+    _warn_about_types(name, {span.label for draft in drafts for span in draft.spans}, unmarked, label_map)
     return examples
 
 
@@ -132,10 +135,13 @@ def _read_dataset(source: Any, name: str, problems: Problems) -> list[Draft]:
     return [draft._replace(units=()) for draft in drafts] if dataset.description == DESCRIPTION else drafts
 
 
-def _warn_about_types(name: str, types: set[str], label_map: Mapping[str, str]) -> None:
+def _warn_about_types(name: str, types: set[str], unmarked: list[str], label_map: Mapping[str, str]) -> None:
     if not types:
         logger.warning(f"{name} marks no entity in any of its texts")
-    if unused := sorted(label_map.keys() - types):
+    if unused := sorted(label_map.keys() - types - set(unmarked)):
         logger.warning(f"{name} has no {', '.join(unused)} for --label-map to rename. Its types: {sorted(types)}")
-    for first, second in other_spellings({label_map.get(label, label) for label in types}):
+    renamed = {label_map.get(label, label) for label in [*types, *unmarked]}
+    if tags := sorted(label for label in renamed if label.startswith("B-") and f"I-{label[2:]}" in renamed):
+        logger.warning(f"{name} has tags such as {tags[0]} as its types, so each piece of a name is an entity")
+    for first, second in other_spellings(renamed):
         logger.warning(f"{name} has both {first} and {second}. --label-map {second}={first} makes them one type")

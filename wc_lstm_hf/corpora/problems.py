@@ -31,17 +31,19 @@ class Problems:
         self.warnings: defaultdict[str, list[str]] = defaultdict(list)
         self.errors: defaultdict[str, list[str]] = defaultdict(list)
 
-    def note(self, kind: str, place: str) -> None:
-        self.warnings[kind].append(place)
+    def note(self, kind: str, *places: str) -> None:
+        if places:
+            self.warnings[kind] += places
 
-    def error(self, kind: str, place: str) -> None:
-        self.errors[kind].append(place)
+    def error(self, kind: str, *places: str) -> None:
+        if places:
+            self.errors[kind] += places
 
-    def repair(self, kind: str, remedy: str, place: str) -> None:
+    def repair(self, kind: str, remedy: str, *places: str) -> None:
         if self.strict:
-            self.error(f"{kind}, refused by --strict", place)
+            self.error(f"{kind}, refused by --strict", *places)
         else:
-            self.note(f"{kind}, {remedy}", place)
+            self.note(f"{kind}, {remedy}", *places)
 
     def bad_span(self, place: str) -> None:
         if self.skip_bad_spans:

@@ -7,8 +7,9 @@ import lzma
 import re
 import sys
 import zlib
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import groupby
 from os import PathLike
 from pathlib import Path
 from typing import IO, Any
@@ -82,6 +83,13 @@ def numbered_lines(
     with open_text(path, encoding, errors=errors) as text:
         for number, line in enumerate(text, 1):
             yield number, line.removesuffix("\n")
+
+
+def blocks(lines: Iterable[tuple[int, str]]) -> Iterator[list[tuple[int, str]]]:
+    """The runs of numbered lines between empty ones, without the byte-order marks of files that were concatenated."""
+    for is_filled, run in groupby(lines, key=lambda numbered: bool(numbered[1].strip())):
+        if is_filled:
+            yield [(number, line.removeprefix("\ufeff")) for number, line in run]
 
 
 def split_cells(line: str, separator: str) -> list[str]:

@@ -17,7 +17,7 @@ from .text_files import FilePath, numbered_lines, open_bytes
 logger = logging.getLogger(__name__)
 
 HEADER = re.compile(r"\s*([0-9]+)[ \t]+([0-9]+)\s*")
-NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?|[-+]?(nan|inf)", re.IGNORECASE)
+NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?|[-+]?(nan|inf)", re.IGNORECASE)
 FASTTEXT_MODEL = (793712314).to_bytes(4, "little")
 LINES_AT_ONCE = 10_000
 # Bytes that do not decode become surrogates. word2vec cuts a long word at a fixed byte, also inside a character.
@@ -59,21 +59,17 @@ def read_vectors(source: FilePath, encoding: str = "utf-8") -> Vectors:
         raise ValueError(f"{source}: the vector of {words[broken[0]]!r} holds NaN or infinity")
     cut = list(filter(BAD_BYTE.search, words))
     if wrong := [word for word in cut if len(cut) == len(words) or not CUT_WORD.fullmatch(word)]:
-        raise ValueError(
-            f"{source}: word {words.index(wrong[0]) + 1} is not {encoding} text. Name its encoding with --encoding"
-        )
+        number = words.index(wrong[0]) + 1
+        raise ValueError(f"{source}: word {number} is not {encoding} text. Name its encoding with --encoding")
     if cut:
         logger.warning(f"{source}: skipped {len(cut):,} words that are cut inside a character, such as {cut[0]!r}")
     rows: dict[str, int] = {}
     for row, word in enumerate(words):
-        rows.setdefault(word, row)
-    for word in set(cut):
-        del rows[word]
+        if not (cut and BAD_BYTE.search(word)):
+            rows.setdefault(word, row)
     if repeated := len(words) - len(cut) - len(rows):
         logger.warning(f"{source}: {repeated:,} repeated words keep their first vector")
-    if len(rows) < len(words):
-        table = table[list(rows.values())]
-    return Vectors(list(rows), np.arange(len(rows)), table)
+    return Vectors(list(rows), np.arange(len(rows)), table if len(rows) == len(words) else table[list(rows.values())])
 
 
 def _count_numbers(line: str) -> int:

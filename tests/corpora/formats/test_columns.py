@@ -65,7 +65,10 @@ def test_latin_words_keep_apart(save):
     assert read_corpus(save("# text = 去 New  York看看\n" + words)) == [Example("去 New  York看看", ((2, 11, "LOC"),))]
 
 
-@pytest.mark.parametrize(("content", "line"), [(BIO + "和 O\n京 I-LOC\n", 6), (BIO + "0\t\n", 5), (BIO + "O\n", 5)])
+@pytest.mark.parametrize(
+    ("content", "line"),
+    [(BIO + "和 O\n京 I-LOC\n", 6), (BIO + "0\t\n", 5), (BIO + "O\n", 5), (BIO + "和 O 京 B-LOC\n", 5)],
+)
 def test_repairs_are_reported_or_refused(save, caplog, content, line):
     assert len(read_corpus(save(content))[0].text) == line
     assert f"file.txt:{line}" in caplog.text
@@ -106,6 +109,19 @@ def test_a_new_sentence_id_starts_a_sentence(save, header, names):
 
 def test_an_unquoted_comma_is_a_token(save):
     assert read_corpus(save(BIO.replace(" ", ",") + ",,O\n"), strict=True)[0].text == "李雷在沪,"
+
+
+def test_a_repeated_character_is_no_sentence_id(save):
+    assert read_corpus(save("哈 y O\n" * 3 + "沪 n B-LOC\n")) == [Example("哈哈哈沪", ((3, 4, "LOC"),))]
+
+
+def test_metadata_belongs_to_the_sentence_below_it(save):
+    path = save("sentence,token,tag\n1,好,O\n# unlabelled_types = ORG\n2,沪,B-LOC\n3,来,O\n")
+    assert [example.unlabelled_types for example in read_corpus(path)] == [(), ("ORG",), ()]
+
+
+def test_a_long_token_is_read(save):
+    assert len(read_corpus(save("在 -X- _ O\n" + "沪" * 200_000 + " ns _ B-LOC\n"))[0].text) == 200_001
 
 
 def test_tag_column(save):

@@ -29,6 +29,7 @@ def annotation(*regions, **fields):
         {"originalText": TEXT, "entities": [{"start_pos": 1, "end_pos": 3, "label_type": "PER", "overlap": 0}]},
         {"content": TEXT, "outputs": {"annotation": {"T": ["", {"type": "T", "name": "PER", "start": 1, "end": 3}]}}},
         {"text": TEXT, "spans": [{"start": 1.0, "end": "3", "label": "PER"}]},
+        {"text": TEXT, "spans": [[1, 3, "PER"]], "annotation_id": 3},
         {"sentence": TEXT, "entity": [[1, 3, "李雷", "PER"]]},
         {"text": TEXT, "label": [[1, 3, "PER"]]},  # as UTF-16 it would split the emoji
         {"data": {"text": TEXT}, "annotations": [annotation(region(1, 3)), annotation(was_cancelled=True)]},
@@ -146,12 +147,25 @@ def test_bad_spans(save, bad, unlabelled):
         '{"text": "\\ud83d", "label": []}',
         '{"tokens": ["好"], "ner_tags": [0]}',
         '{"tokens": ["好"], "ner_tags": ["O", "O"]}',
+        '{"text": "好", "ner_tags": ["B-A", "I-A"], "spans": []}',
+        '{"text": "好", "ner_tags": ["O"], "unlabelled": [[0, 1]]}',
+        '{"text": "好", "label": [[0, 1, true]]}',
         "7",
     ],
 )
 def test_bad_records_name_their_line(save, line):
     with pytest.raises(ValueError, match=r"file\.txt:3: "):
         read_corpus(save('{"text": "好", "label": []}\n\n' + line))
+
+
+def test_overlaps_have_a_limit(save):
+    with pytest.raises(ValueError, match=r"file\.txt:1: more than 100 spans overlap"):
+        read_corpus(save([{"text": "好" * 200, "spans": [[0, end, "A"] for end in range(1, 102)]}]))
+
+
+def test_tags_as_types_are_reported(save, caplog):
+    read_corpus(save([{"text": "李雷", "label": [[0, 1, "B-PER"], [1, 2, "I-PER"]]}]))
+    assert "tags such as B-PER as its types" in caplog.text
 
 
 def test_a_question_mark_leaves_the_rest_unlabelled(save):

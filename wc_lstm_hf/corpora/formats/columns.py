@@ -1,14 +1,13 @@
 """Column files: a token and its tag on each line, as in CoNLL, or a sentence and its tags on each line."""
 
-import io
 import json
 import re
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from itertools import islice, pairwise
 from statistics import multimode
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from ...models.schemes import OUTSIDE, split_tag
 from ..example import UNLABELLED, Draft
@@ -23,12 +22,15 @@ PHRASE_TYPES = {"NP", "VP", "PP", "ADJP", "ADVP", "SBAR", "PRT", "CONJP", "INTJ"
 SAMPLE_LINES = 2000
 
 ESCAPED = re.compile(r"<U\+([0-9A-F]{4})>")  # how a tab or a line break is written as a token
-METADATA = re.compile(r"# ?(text|unlabelled_types) ?= ?(.*)")
+METADATA = re.compile(r"^# ?(text|unlabelled_types) ?= ?(.*)")
 POST_ID = re.compile(r"WID:\w+$")  # CMNER's, which twice follows the last tag of the post before it
 INNER_BOM = re.compile(r"(?<=\n)\ufeff(?=[^\s,;])")  # where files were concatenated
 JOINED_TAG = re.compile(r".[BIMESLU][-_]\w|[^\x00-\x7f]O$")
-LABEL_STUDIO_TOKEN = re.compile(r"^(\S*[一-鿿]\S*) -X- _ ", re.MULTILINE)
+LABEL_STUDIO_TOKEN = re.compile(r"^(?=\S*[一-鿿])(\S+) -X- _ ", re.MULTILINE)
 MAX_MISSING_TAGS_SHARE, MAX_MEAN_WORD_LENGTH = 0.05, 3
+
+Lines = Iterable[tuple[int, str]]
+Kind = Literal["token", "break", "comment", "unknown tag", "no separator", "token alone", "tag alone", "too wide"]
 
 
 class Layout(NamedTuple):
@@ -44,34 +46,29 @@ class Layout(NamedTuple):
 
 def find_layout(content: str, name: str, tag_column: int | None) -> Layout | None:
     """The first separator that gives a column of tags, and the columns by their headings. None if there are no tags."""
-    lines = {line for line in set(content.split("\n")) if line.strip() and not line.startswith(("-DOCSTART-", "WID:"))}
-    lines = {line for line in lines if not line.startswith("#")} or lines
-    usual = [each for each in "\t,;" if 2 * sum(each in line for line in lines) >= len(lines)]
+    lines = content.split("\n")
+    distinct = {line for line in set(lines) if line.strip() and not line.startswith(("-DOCSTART-", "WID:"))}
+    distinct = {line for line in distinct if not line.startswith("#")} or distinct
+    usual = [each for each in "\t,;" if 2 * sum(each in line for line in distinct) >= len(distinct)]
     for separator in [None] if "\t" in usual else [*usual, None]:  # spaces last, because "李, B-PER" has one
-        rows = [_split(line, separator) for line in lines]
-        cells = Counter(cell for row in rows for cell in enumerate(row))
-        if any(len(row) > 1 for row in rows) and (columns := _tag_columns(cells, len(rows))):
+        rows = [_split(line, separator) for line in distinct]
+        if (tag := _tag_column(rows, tag_column, name)) is not None:
             break
     else:
         return None
-    numbers = " and ".join(str(column + 1) for column in columns)
-    if tag_column is not None and tag_column - 1 not in columns:
-        raise ValueError(f"{name}: --tag-column is {tag_column}, but the tags are in column {numbers}")
-    tag, *others = _entity_columns(columns, cells) if tag_column is None else [tag_column - 1]
-    if others:
-        raise ValueError(f"{name}: columns {numbers} all hold tags. Choose one with --tag-column")
-
     width = max(*multimode(map(len, rows)), tag + 1, 2)
-    top = enumerate(islice(io.StringIO(content), SAMPLE_LINES), 1)
-    sample = {n: _split(line.rstrip("\n"), separator, width) for n, line in top if line.rstrip("\n") in lines}
-    sample = {n: [cell.strip() for cell in row] + [""] * (width - len(row)) for n, row in sample.items()}
-    tagged = {n: row for n, row in sample.items() if _tags(row[tag])}
-    headers = [n for n, row in sample.items() if n < min(tagged, default=0) and _is_header(row, tag)]
-    headings = [cell.lower() for cell in sample[headers[0]]] if headers else []
-    token, ids = _token_column(list(tagged.values()), headings, tag, width, name)
-    sentence_a_line = any(column == tag and len(_tags(cell)) > 1 for column, cell in cells)
-    ids_are_named = any(SENTENCE_HEADING.fullmatch(headings[column]) for column in ids if headings)
-    return Layout(separator, width, token, tag, ids, ids_are_named, min(headers, default=0), sentence_a_line)
+    top = {
+        number: [cell.strip() for cell in _split(line, separator, width)] + [""] * width
+        for number, line in enumerate(lines[:SAMPLE_LINES], 1)
+        if line in distinct
+    }
+    tagged = {number: row for number, row in top.items() if _tags(row[tag])}
+    header_line = next((n for n in top if n < next(iter(tagged), 0) and _is_header(top[n], tag)), 0)
+    headings = [cell.lower() for cell in top[header_line][:-width]] if header_line else []
+    named_ids = [column for column, heading in enumerate(headings) if SENTENCE_HEADING.fullmatch(heading)]
+    token, ids = _token_column(list(tagged.values()), headings, named_ids, tag, width, name)
+    sentence_a_line = any(len(_tags(cell)) > 1 for cell in {row[tag] for row in rows if len(row) > tag})
+    return Layout(separator, width, token, tag, ids, bool(named_ids), header_line, sentence_a_line)
 
 
 def _split(line: str, separator: str | None, width: int = 2) -> list[str]:
@@ -95,21 +92,30 @@ def _tags(cell: str) -> list[str]:
     return tags if all(tags) else [tag] if (tag := normal_tag(cell)) and "\x02" not in cell else []
 
 
-def _tag_columns(cells: Counter[tuple[int, str]], row_count: int) -> list[int]:
-    """The columns in which most of the filled cells are tags. The first counts only if no other does."""
-    tags, others = Counter[int](), Counter[int]()
-    for (column, cell), count in cells.items():
-        if cell.strip():
-            (tags if _tags(cell) else others)[column] += count
-    columns = sorted(column for column, count in tags.items() if count >= max(others[column], row_count / 4))
-    return [column for column in columns if column] or columns
-
-
-def _entity_columns(columns: list[int], cells: Counter[tuple[int, str]]) -> list[int]:
-    """Set aside columns that are all O, or that hold syntactic chunks as in CoNLL-2003."""
-    types = {(column, split_tag(tag)[1]) for column, cell in cells if column in columns for tag in _tags(cell)}
-    named = {column for column, name in types if name and name not in PHRASE_TYPES}
-    return sorted(named or {column for column, name in types if name}) or columns[-1:]
+def _tag_column(rows: list[list[str]], chosen: int | None, name: str) -> int | None:
+    """A column holds tags if most of its filled cells are tags. The first counts only if no other does."""
+    tagged, others, types = Counter[int](), Counter[int](), defaultdict[int, set[str]](set)
+    for (column, cell), count in Counter(cell for row in rows for cell in enumerate(row)).items():
+        if tags := _tags(cell):
+            tagged[column] += count
+            types[column] |= {split_tag(tag)[1] for tag in tags} - {""}
+        elif cell.strip():
+            others[column] += count
+    columns = sorted(column for column, count in tagged.items() if count >= max(others[column], len(rows) / 4))
+    if not columns or all(len(row) < 2 for row in rows):
+        return None
+    columns = [column for column in columns if column] or columns
+    numbers = " and ".join(str(column + 1) for column in columns)
+    if chosen is not None:
+        if chosen - 1 not in columns:
+            raise ValueError(f"{name}: --tag-column is {chosen}, but the tags are in column {numbers}")
+        return chosen - 1
+    # Set aside columns that are all O, or that hold syntactic chunks as in CoNLL-2003.
+    typed = [column for column in columns if types[column]] or columns[-1:]
+    best, *rivals = [column for column in typed if types[column] - PHRASE_TYPES] or typed
+    if rivals:
+        raise ValueError(f"{name}: columns {numbers} all hold tags. Choose one with --tag-column")
+    return best
 
 
 def _is_header(row: list[str], tag: int) -> bool:
@@ -118,33 +124,31 @@ def _is_header(row: list[str], tag: int) -> bool:
 
 
 def _token_column(
-    rows: list[list[str]], headings: list[str], tag: int, width: int, name: str
+    rows: list[list[str]], headings: list[str], named_ids: list[int], tag: int, width: int, name: str
 ) -> tuple[int, tuple[int, ...]]:
     """The column of the tokens, by its heading or as the first that holds no ids, and the columns of sentence ids."""
-    others = [column for column in range(tag or width) if column != tag]
-    named = [column for column, heading in enumerate(headings) if TOKEN_HEADING.fullmatch(heading) and column != tag]
-    ids = [column for column, heading in enumerate(headings) if SENTENCE_HEADING.fullmatch(heading)]
-    for column in range(named[0]) if named else others[:-1]:
-        cells = [row[column] for row in rows]
-        if column in ids or 2 * sum(cell in ("", before) for before, cell in pairwise(cells)) >= len(cells):
-            ids.append(column)
-        elif not named and not all(cell.isascii() and cell[-1:].isdigit() for cell in cells):
-            if headings:
-                raise ValueError(f"{name}: no heading of {headings} says which column is the text. Name it 'token'")
-            return column, tuple(ids)
-    token = named[0] if named else others[-1]
-    return token, tuple(set(ids) - {token, tag})
+    columns = {column: [row[column] for row in rows] for column in range(tag or width) if column != tag}
+    repeating = [at for at, cells in columns.items() if 2 * sum(b in ("", a) for a, b in pairwise(cells)) >= len(cells)]
+    token = next((at for at, heading in enumerate(headings) if TOKEN_HEADING.fullmatch(heading) and at != tag), None)
+    if token is None:
+        candidates = [at for at, cells in columns.items() if not "".join(cells).isascii()] or list(columns)
+        numbered = [at for at in candidates if all(cell.isascii() and cell[-1:].isdigit() for cell in columns[at])]
+        token = next((at for at in candidates if at not in named_ids + repeating + numbered), candidates[-1])
+        if headings and token != max(columns):
+            raise ValueError(f"{name}: no heading of {headings} says which column is the text. Name it 'token'")
+    return token, tuple({*named_ids, *(at for at in repeating if at < token)} - {token, tag})
 
 
 def read_conll(content: str, layout: Layout, name: str, problems: Problems) -> Iterator[Draft]:
     _refuse_label_studio(content, name)
-    lines = INNER_BOM.sub("", content).split("\n")
-    for number, line in enumerate(lines[: max(layout.header_line - 1, 0)], 1):
-        if line.strip(" \t,;") and not line.startswith("#"):
+    lines: Lines = enumerate(INNER_BOM.sub("", content).split("\n"), 1)
+    for number, line in islice(lines, layout.header_line):
+        if number < layout.header_line and line.strip(" \t,;") and not line.startswith("#"):
             problems.note("title lines above the headings, skipped", f"{name}:{number}: {line[:80]!r}")
-    numbered = islice(enumerate(lines, 1), layout.header_line, None)
+    if "WID:" in content:  # an empty line takes the place of each post's id
+        lines = ((number, part) for number, line in lines for part in POST_ID.split(line))
     read = _sentence_a_line if layout.sentence_a_line else _token_a_line
-    return read_tagged(list(read(numbered, layout, name, problems)), problems)
+    return read_tagged(list(read(lines, layout, name, problems)), problems)
 
 
 def _refuse_label_studio(content: str, name: str) -> None:
@@ -156,9 +160,7 @@ def _refuse_label_studio(content: str, name: str) -> None:
         )
 
 
-def _sentence_a_line(
-    lines: Iterator[tuple[int, str]], layout: Layout, name: str, problems: Problems
-) -> Iterator[TaggedTokens]:
+def _sentence_a_line(lines: Lines, layout: Layout, name: str, problems: Problems) -> Iterator[TaggedTokens]:
     for number, line in lines:
         cells = _split(line, layout.separator, layout.width) + [""] * layout.width
         text, tags = cells[layout.token], _tags(cells[layout.tag])
@@ -170,53 +172,38 @@ def _sentence_a_line(
             problems.error("lines that are not a sentence and a tag for each token", f"{name}:{number}: {fault}")
 
 
-def _token_a_line(
-    lines: Iterator[tuple[int, str]], layout: Layout, name: str, problems: Problems
-) -> list[TaggedTokens]:
+def _token_a_line(lines: Lines, layout: Layout, name: str, problems: Problems) -> list[TaggedTokens]:
     # Two million lines of characters and tags hold only a few thousand distinct ones.
     parse = cache(lambda line: _parse(line, layout))
     sentences: list[TaggedTokens] = []
-    sentence: TaggedTokens | None = None
-    numbers: list[int] = []
+    faults: defaultdict[Kind, list[str]] = defaultdict(list)
     metadata: dict[str, str] = {}
-    untagged, sentence_id = [], ""
+    is_open, sentence_id = False, ""
     for number, line in lines:
         kind, token, tag, own_id = parse(line)
+        if kind == "break":
+            is_open, metadata = False, {}
+            continue
+        if kind == "comment" or (kind == "unknown tag" and token == "#" and not is_open):
+            metadata.update(METADATA.findall(line))
+            is_open &= not metadata  # which is about the sentence below it
+            continue
         if kind != "token":
-            place = f"{name}:{number}: {line.rstrip()[:80]!r}"
-            if kind == "break":
-                sentence, metadata = None, {}
-                continue
-            if kind == "comment" or (kind == "unknown tag" and token == "#" and sentence is None):
-                if match := METADATA.match(line):
-                    metadata[match[1]] = match[2]
-                continue
-            if kind == "unknown tag" or (kind == "token alone" and not sentences and len(token) > 1):
-                fault = f"lines without a tag such as O or B-PER in column {layout.tag + 1} (a title starts with #)"
-                problems.error(fault, place)
-            elif kind == "token alone" and (JOINED_TAG.search(token) or (layout.separator or "") not in line):
-                problems.error("lines that need a separator between the token and its tag", place)
-            elif kind == "token alone":
-                untagged.append(place)
-            elif kind == "tag alone":
-                problems.repair("tags without a token", "read as a space", place)
-        if own_id and own_id != sentence_id:
-            sentence, sentence_id, metadata = None, own_id, {} if sentence else metadata
-        if sentence is None:
-            types, numbers = _parse_types(metadata.get("unlabelled_types", ""), f"{name}:{number}"), []
+            is_title = kind in ("token alone", "no separator") and not sentences and len(token) > 1
+            faults["unknown tag" if is_title else kind].append(f"{name}:{number}: {line.rstrip()[:80]!r}")
+        if not is_open or (own_id and own_id != sentence_id):
+            types, numbers = _parse_types(metadata.get("unlabelled_types", ""), f"{name}:{number}"), list[int]()
             sentences.append(sentence := TaggedTokens(name, numbers, [], [], metadata.get("text"), types))
+            is_open, sentence_id, metadata = True, own_id or sentence_id, {}
         numbers.append(number)
         sentence.tokens.append(token)
         sentence.tags.append(tag)
-        if kind == "last token":
-            sentence, metadata = None, {}
-    _report_untagged(untagged, sum(len(sentence.tokens) for sentence in sentences), problems)
+    _report(faults, sum(len(sentence.tokens) for sentence in sentences), layout, problems)
     return sentences
 
 
-def _parse(line: str, layout: Layout) -> tuple[str, str, str, str]:
+def _parse(line: str, layout: Layout) -> tuple[Kind, str, str, str]:
     """The kind of line, its token, its tag and its sentence's id."""
-    line, is_last = POST_ID.subn("", line)
     cells = _split(line, layout.separator, layout.width)
     if not "".join(cells).strip() or line.startswith("-DOCSTART-"):
         return "comment" if layout.ids_are_named else "break", "", "", ""
@@ -232,18 +219,28 @@ def _parse(line: str, layout: Layout) -> tuple[str, str, str, str]:
     token = token.strip(" ") or " "
     if escaped := ESCAPED.fullmatch(token):
         token = chr(int(escaped[1], 16))
-    kind = ("last token" if is_last else "token") if tag else "unknown tag" if written else "token alone"
+    kind: Kind
+    if tag:
+        kind = "too wide" if any(map(normal_tag, cells[layout.width :])) else "token"
+    elif written:
+        kind = "unknown tag"
+    else:
+        kind = "no separator" if JOINED_TAG.search(token) or (layout.separator or "") not in line else "token alone"
     return kind, token, tag or OUTSIDE, " ".join(padded[column] for column in layout.ids).strip()
 
 
-def _report_untagged(places: list[str], token_count: int, problems: Problems) -> None:
-    if len(places) >= max(MANY_REPAIRS, MAX_MISSING_TAGS_SHARE * token_count):
+def _report(faults: Mapping[Kind, list[str]], token_count: int, layout: Layout, problems: Problems) -> None:
+    if len(untagged := faults["token alone"]) >= max(MANY_REPAIRS, MAX_MISSING_TAGS_SHARE * token_count):
         raise ValueError(
-            f"{len(places):,} of {token_count:,} tokens have no tag, so the format must be wrong. "
-            f"Write O outside entities, and {UNLABELLED} where the tag is not known.{first_few(places)}"
+            f"{len(untagged):,} of {token_count:,} tokens have no tag, so the format must be wrong. "
+            f"Write O outside entities, and {UNLABELLED} where the tag is not known.{first_few(untagged)}"
         )
-    for place in places:
-        problems.repair("tokens without a tag", "read as O", place)
+    no_tag = f"lines without a tag such as O or B-PER in column {layout.tag + 1} (a title starts with #)"
+    problems.error(no_tag, *faults["unknown tag"])
+    problems.error("lines that need a separator between the token and its tag", *faults["no separator"])
+    problems.repair("tokens without a tag", "read as O", *untagged)
+    problems.repair("tags without a token", "read as a space", *faults["tag alone"])
+    problems.repair("tags beyond the last column, as where two lines ran together", "ignored", *faults["too wide"])
 
 
 def _parse_types(written: str, place: str) -> list[str]:

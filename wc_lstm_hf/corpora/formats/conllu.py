@@ -2,16 +2,16 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import groupby
 from typing import NamedTuple
 
 from ...models.schemes import OUTSIDE
 from ..example import Draft
 from ..problems import Problems
+from ..text_files import blocks
 from .tagged_tokens import TaggedTokens, find_tokens, join_tokens, normal_tag, read_tagged
 
 WORD_LINE = re.compile(r"^1(\t[^\t\n]*){9}\t*$", re.MULTILINE)
-NO_WORD = re.compile(r"#|\d+[-.]\d+\t")  # comments, ranges and empty nodes
+NO_WORD = re.compile(r"\s*(#|\d+[-.]\d+\t|$)")  # comments, ranges and empty nodes
 ENTITY_TAG = re.compile(r"(?:^|\|)(?:NER?|name|Entity)=([^|]*)", re.IGNORECASE)
 FORM, MISC = 1, 9
 
@@ -25,9 +25,8 @@ class Block(NamedTuple):
 
 
 def conllu_blocks(lines: Iterable[tuple[int, str]], name: str) -> Iterator[Block]:
-    for _, group in groupby(lines, key=lambda numbered: bool(numbered[1].strip())):
-        block = [(number, line.removeprefix("\ufeff").strip()) for number, line in group]
-        words = {number: line.split("\t") for number, line in block if line and not NO_WORD.match(line)}
+    for block in blocks(lines):
+        words = {number: line.strip().split("\t") for number, line in block if not NO_WORD.match(line)}
         for position, (number, cells) in enumerate(words.items(), 1):
             if len(cells) != 10:
                 raise ValueError(f"{name}:{number}: expected 10 columns separated by tabs, found {len(cells)}")

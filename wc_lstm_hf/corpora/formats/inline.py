@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from ...models.schemes import OUTSIDE
 from ..example import UNLABELLED, Draft, RawSpan
 from ..problems import Problems
+from ..text_files import blocks
 from .tagged_tokens import TaggedTokens, join_tokens, normal_tag, read_tagged
 
 BRACES = re.compile(r"(?P<open>\{\{(?P<label>[^\s:{}]+):)|\}\}")
@@ -13,6 +14,7 @@ YEDDA = re.compile(r"(?P<open>\[[@$])|#(?P<label>[^#*\[\]\n]+)\*\]")
 # The People's Daily corpus brackets the words of a compound, and starts a line with its id.
 SLASHED = re.compile(r"(?P<open>\[)?(?P<word>.+)/(?P<tag>[A-Za-z][-.\w]*)(?:\]/?(?P<compound>\w+))?")
 LINE_ID = re.compile(r"^\d{8}(-\d+){3}/m")
+UNPAIRED = "lines whose marks do not pair up"
 
 
 def find_markup(content: str) -> re.Pattern[str] | None:
@@ -20,7 +22,8 @@ def find_markup(content: str) -> re.Pattern[str] | None:
 
 
 def read_marked_up(content: str, markup: re.Pattern[str], name: str, problems: Problems) -> Iterator[Draft]:
-    for place, line in _lines(content, name):
+    for number, line in _lines(content):
+        place = f"{name}:{number}"
         spans, opened, removed, stray = [], [], 0, False
         for mark in markup.finditer(line):
             position, removed = mark.start() - removed, removed + len(mark[0])
@@ -28,14 +31,13 @@ def read_marked_up(content: str, markup: re.Pattern[str], name: str, problems: P
                 opened.append((position, mark))
             elif opened:
                 start, opening = opened.pop()
-                is_suggestion = opening[0] == "[$"  # which YEDDA made, and nobody confirmed
-                spans.append(
-                    RawSpan(start, position, UNLABELLED if is_suggestion else mark["label"] or opening["label"])
-                )
+                # "[$" opens a suggestion of YEDDA's, which nobody has confirmed.
+                label = UNLABELLED if opening[0] == "[$" else mark["label"] or opening["label"]
+                spans.append(RawSpan(start, position, label))
             else:
                 stray = True
         if opened or stray:
-            problems.error("lines whose marks do not pair up", f"{place}: {line[:80]!r}")
+            problems.error(UNPAIRED, f"{place}: {line[:80]!r}")
         yield Draft(place, markup.sub("", line), spans)
 
 
@@ -46,18 +48,16 @@ def is_slashed(content: str) -> bool:
 
 def read_slashed(content: str, name: str, label_map: Mapping[str, str], problems: Problems) -> Iterator[Draft]:
     """The tags may be parts of speech, so a `label_map` that names any types picks those and drops the rest."""
-    sentences = []
-    for place, line in _lines(content, name):
+    sentences = {}
+    for number, line in _lines(content):
         items = LINE_ID.sub("", line).split()
-        words = [word for item in items if (word := SLASHED.fullmatch(item))]
-        if len(words) < len(items):
-            untagged = next(item for item in items if not SLASHED.fullmatch(item))
-            problems.error("lines with a word that has no /tag", f"{place}: {untagged[:80]!r}")
-        elif words:
-            sentences.append((place, words))
-    tags = {tag for _, words in sentences for word in words for tag in (word["tag"], word["compound"]) if tag}
+        if untagged := [item for item in items if not SLASHED.fullmatch(item)]:
+            problems.error("lines with a word that has no /tag", f"{name}:{number}: {untagged[0][:80]!r}")
+        elif items:
+            sentences[number] = list(filter(None, map(SLASHED.fullmatch, items)))
+    tags = {tag for words in sentences.values() for word in words for tag in (word["tag"], word["compound"]) if tag}
     if all(map(normal_tag, tags)):
-        return read_tagged([_tagged_tokens(*sentence) for sentence in sentences], problems)
+        return read_tagged([_tagged_tokens(name, *sentence) for sentence in sentences.items()], problems)
     picked = set(label_map) if set(label_map.values()) - {OUTSIDE} else tags - {"o", OUTSIDE}
     if picked == tags and not label_map:
         raise ValueError(
@@ -66,18 +66,16 @@ def read_slashed(content: str, name: str, label_map: Mapping[str, str], problems
         )
     for tag in sorted(tags - picked - {"o", OUTSIDE}):
         problems.note("tags that --label-map does not name, read as no entity", f"{name}: /{tag}")
-    return (_draft(place, words, picked, problems) for place, words in sentences)
+    return (_draft(f"{name}:{number}", words, picked, problems) for number, words in sentences.items())
 
 
-def _lines(content: str, name: str) -> Iterator[tuple[str, str]]:
-    numbered = enumerate(content.split("\n"), 1)
-    return ((f"{name}:{number}", line.removeprefix("\ufeff").rstrip()) for number, line in numbered if line.strip())
+def _lines(content: str) -> Iterator[tuple[int, str]]:
+    return ((number, line.rstrip()) for block in blocks(enumerate(content.split("\n"), 1)) for number, line in block)
 
 
-def _tagged_tokens(place: str, words: list[re.Match[str]]) -> TaggedTokens:
-    name, _, line = place.rpartition(":")
+def _tagged_tokens(name: str, line: int, words: list[re.Match[str]]) -> TaggedTokens:
     tokens, tags = [word["word"] for word in words], [normal_tag(word["tag"]) or "" for word in words]
-    return TaggedTokens(name, [int(line)] * len(words), tokens, tags)
+    return TaggedTokens(name, [line] * len(words), tokens, tags)
 
 
 def _draft(place: str, words: list[re.Match[str]], picked: set[str], problems: Problems) -> Draft:
@@ -89,7 +87,7 @@ def _draft(place: str, words: list[re.Match[str]], picked: set[str], problems: P
         if word["compound"] and opened:
             spans.append(RawSpan(opened.pop(), spans[-1].end, word["compound"]))
         elif word["compound"]:
-            problems.error("lines whose marks do not pair up", f"{place}: {word[0][:80]!r}")
+            problems.error(UNPAIRED, f"{place}: {word[0][:80]!r}")
     if opened:
-        problems.error("lines whose marks do not pair up", f"{place}: [{text[opened[0] :][:80]}")
+        problems.error(UNPAIRED, f"{place}: [{text[opened[0] :][:80]}")
     return Draft(place, text, [span for span in spans if span.label in picked])

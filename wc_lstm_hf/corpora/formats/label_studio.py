@@ -15,11 +15,9 @@ Record = dict[str, Any]
 
 
 def is_task(record: Any) -> bool:
-    return isinstance(record, dict) and (
-        (isinstance(record.get("data"), dict) and "text" not in record)
-        or "annotation_id" in record
-        or any(map(_is_regions, record.values()))
-    )
+    if not isinstance(record, dict):
+        return False
+    return (isinstance(record.get("data"), dict) and "text" not in record) or any(map(_is_regions, record.values()))
 
 
 def read_tasks(records: Sequence[tuple[int, Any]], name: str, problems: Problems) -> list[Draft]:

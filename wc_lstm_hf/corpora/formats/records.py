@@ -90,16 +90,18 @@ def _read_record(record: Record, name: str, line: int) -> Draft | TaggedTokens:
     tokens = record.get("tokens", text)
     tag_lists = [record[key] for key in TAGS if isinstance(record.get(key), list) and isinstance(tokens, str | list)]
     if not with_spans and (tags := next((tags for tags in tag_lists if tags and len(tags) == len(tokens)), None)):
-        return _tagged(tokens, tags, name, line)._replace(
-            text=text if isinstance(text, str) else None, unlabelled_types=types
-        )
+        if record.get("unlabelled"):
+            raise ValueError(f'"unlabelled" goes with spans. Among tags, write {UNLABELLED} for each unknown one')
+        tokens, tags = list(map(_token, tokens)), list(map(_tag, tags))
+        return TaggedTokens(name, [line] * len(tags), tokens, tags, text if isinstance(text, str) else None, types)
     if tokens == [] and not text:
         return Draft(f"{name}:{line}", "", [])
+    misfits = [] if with_spans else [tags for tags in tag_lists if any(normal_tag(str(tag)) for tag in tags)]
     # Prodigy leaves out the key where a text has no entities.
     has_none = record.get("answer") == "accept" or any(record.get(key) in ([], {}) for key in SPANS + TAGS)
-    if not (isinstance(text, str) and (with_spans or has_none)):
+    if not (isinstance(text, str) and (with_spans or (has_none and not misfits))):
         if tag_lists:
-            raise ValueError(f"{len(tokens)} tokens, but {len(tag_lists[0])} tags")
+            raise ValueError(f"{len(tokens)} tokens, but {len((misfits or tag_lists)[0])} tags")
         raise ValueError(
             'expected "text" with a list of "spans", "entities" or "label", or else "tokens" with "ner_tags", '
             f"but found {json.dumps(record, ensure_ascii=False, default=str)[:120]}"
@@ -122,11 +124,9 @@ def _first(fields: dict[Any, Any], keys: Iterable[Any]) -> Any:
 
 
 def _are_spans(value: Any) -> bool:
-    return (
-        bool(value)
-        and isinstance(value, list | dict)
-        and (isinstance(value, dict) or any(isinstance(item, list | dict) for item in value))
-    )
+    if isinstance(value, list):
+        return any(isinstance(item, list | dict) for item in value)
+    return isinstance(value, dict) and bool(value)
 
 
 def _listed(spans: list[Any] | Record) -> list[Any]:
@@ -150,7 +150,7 @@ def _span(span: Any, label: Any = None) -> RawSpan:
     fields = _fields(dict(enumerate(span)) if is_row else span if isinstance(span, dict) else {})
     start, end, label = _first(fields, START), _first(fields, END), label or _first(fields, LABEL)
     start, end = (int(float(n)) if WHOLE_NUMBER.fullmatch(str(n)) else n for n in (start, end))
-    if not (type(start) is type(end) is int and isinstance(label, str | int) and str(label).strip()):
+    if not (type(start) is type(end) is int and type(label) in (str, int) and str(label).strip()):
         raise ValueError(f"a span needs a whole-number start and end, and a label, but found {str(span)[:120]}")
     if fields.get("answer") in ("reject", "ignore"):  # Prodigy's verdict on one suggestion
         label = UNLABELLED
@@ -158,14 +158,15 @@ def _span(span: Any, label: Any = None) -> RawSpan:
     return RawSpan(start, end, str(label).strip(), None if quote is None else str(quote))
 
 
-def _tagged(tokens: Any, written: list[Any], name: str, line: int) -> TaggedTokens:
-    if not all(isinstance(token, str) for token in tokens):
+def _token(token: Any) -> str:
+    if not isinstance(token, str):
         raise ValueError("tokens must be strings")
-    tags = []
-    for value in written:
-        if isinstance(value, int):
-            raise ValueError("the tags are numbers without names. Use tags such as B-PER, or a ClassLabel feature")
-        if not (isinstance(value, str) and (tag := normal_tag(value))):
-            raise ValueError(f"expected a tag such as O or B-PER, but found {value!r}")
-        tags.append(tag)
-    return TaggedTokens(name, [line] * len(tokens), [token or " " for token in tokens], tags)
+    return token or " "
+
+
+def _tag(written: Any) -> str:
+    if isinstance(written, int):
+        raise ValueError("the tags are numbers without names. Use tags such as B-PER, or a ClassLabel feature")
+    if not (isinstance(written, str) and (tag := normal_tag(written))):
+        raise ValueError(f"expected a tag such as O or B-PER, but found {written!r}")
+    return tag

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from itertools import accumulate, groupby, pairwise
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from ...models.schemes import OUTSIDE, Span, spans_to_tags, split_tag, tags_to_spans
@@ -60,21 +60,10 @@ def read_tagged(sentences: Sequence[TaggedTokens], problems: Problems) -> Iterat
             if text is not None:
                 problems.repair("texts that differ from their tokens", "rebuilt from the tokens", sentence.place())
             text, starts = join_tokens(tokens, word_level)
-        raw = [
-            RawSpan(starts[first], starts[stop - 1] + len(tokens[stop - 1]), label)
-            for first, stop, label in [*token_spans, *_unlabelled_runs(sentence.tags)]
-        ]
+        if UNLABELLED in sentence.tags:
+            token_spans += tags_to_spans(f"I-{tag}" if tag == UNLABELLED else OUTSIDE for tag in sentence.tags)
+        raw = [RawSpan(starts[a], starts[b - 1] + len(tokens[b - 1]), label) for a, b, label in token_spans]
         yield Draft(sentence.place(), text, raw, sentence.unlabelled_types)
-
-
-def _unlabelled_runs(tags: list[str]) -> Iterator[Span]:
-    if UNLABELLED in tags:
-        start = 0
-        for tag, run in groupby(tags):
-            end = start + len(list(run))
-            if tag == UNLABELLED:
-                yield Span(start, end, tag)
-            start = end
 
 
 def report_illegal_sequences(
@@ -106,8 +95,7 @@ def report_illegal_sequences(
             f"{len(places):,} of {len(spellings):,} spans have illegal tag sequences, so the format must be wrong. "
             f"A file keeps to one scheme: BIO, IOB1, BMES, BIOES or BILOU.{first_few(places)}"
         )
-    for place in places:
-        problems.repair("illegal tag sequences", "repaired as conlleval reads them", place)
+    problems.repair("illegal tag sequences", "repaired as conlleval reads them", *places)
     return scheme
 
 
