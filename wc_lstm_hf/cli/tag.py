@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from ..models.schemes import Span
+from .corpus_options import split_names
 from .tagger_options import tagger_options
 
 Tagged = tuple[str, dict[Span, float]]
@@ -52,16 +53,20 @@ def refuse_files(_context: click.Context, _parameter: click.Parameter, texts: tu
     type=click.Path(exists=True, dir_okay=False, allow_dash=True),
     help="A file with one text a line. With no TEXT, standard input.",
 )
+@click.option("--types", metavar="A,B,...", multiple=True, callback=split_names, help="Leave out all other types.")
 @click.option("--format", "output_format", type=click.Choice(list(FORMATS)), default="jsonl")
 @click.option("--encoding", default="utf-8", help="Encoding of the input and dictionaries. Output is UTF-8.")
 @tagger_options
-def tag(texts: tuple[str, ...], file: str | None, output_format: str, encoding: str, tagger: Any) -> None:
+def tag(
+    texts: tuple[str, ...], file: str | None, types: tuple[str, ...], output_format: str, encoding: str, tagger: Any
+) -> None:
     """Find the entities in each TEXT, or in each line of a file."""
     from ..corpora.text_files import numbered_lines
     from ..tagging.batching import chunk_arrivals
 
     if texts and file:
         raise click.UsageError("Give either TEXT or --input.")
+    tagger.types = types or None
 
     def results() -> Iterator[Tagged]:
         for chunk in [texts] if texts else chunk_arrivals(line for _, line in numbered_lines(file or "-", encoding)):

@@ -18,6 +18,7 @@ from .engines.loading import load_emitter
 from .rules.dictionary import Dictionary, cleaned, is_table
 from .rules.matching import Matcher
 
+Types = Iterable[str] | None  # one string is one type
 MAX_READINGS, MAX_READING_LENGTH = 1000, 4096
 _CHANGING = threading.Lock()  # for adding words and for saving. One for all taggers, which can then be pickled
 
@@ -68,6 +69,7 @@ class Tagger:
         self.emitter, self.threshold, self.threads = emitter, _checked_threshold(threshold), threads
         self.dictionary = dictionary
         self.folder: Path | None = None
+        self._kept: list[str] | None = None
 
     @classmethod
     def from_pretrained(
@@ -76,6 +78,7 @@ class Tagger:
         *,
         dictionary: Any = None,
         threshold: float = 0.0,
+        types: Types = None,
         threads: int | None = None,
         engine: str = "auto",
         device: str = "cpu",
@@ -86,6 +89,7 @@ class Tagger:
             model: "ner", "pp", a checkpoint's or an export's folder, or a Hub id.
             dictionary: A file, a mapping of word to type or a `Dictionary`, merged over the checkpoint's own.
             threshold: Leave out entities with a lower score.
+            types: Leave out entities of any other type.
             threads: By default, one for each core that the process may use.
             engine: "int8" or "float32" on ONNX Runtime, or "torch" or "bfloat16" on torch. "auto" is the fastest here.
             device: "cpu" or "cuda".
@@ -99,7 +103,7 @@ class Tagger:
             given, dictionary = dictionary, Dictionary.of_checkpoint(folder / DICTIONARY_FILE)
             dictionary.update(() if given is None else given)
         tagger = cls(load_emitter(folder, engine, str(device)), dictionary, threshold, threads)
-        tagger.folder = folder.absolute()
+        tagger.folder, tagger.types = folder.absolute(), types
         return tagger
 
     @classmethod
@@ -121,42 +125,54 @@ class Tagger:
 
     @property
     def types(self) -> list[str]:
-        """Every type that can come out: the model's, and then the dictionary's."""
-        return list(dict.fromkeys([*self.emitter.states.types, *self.dictionary.types]))
+        """Every type that can come out: those that were set, or else the model's and then the dictionary's."""
+        return list(self._kept or self._known_types())
+
+    @types.setter
+    def types(self, types: Types) -> None:
+        self._kept = self._checked_types(types)
 
     @overload
     def __call__(  # type: ignore[overload-overlap]
-        self, texts: str, threshold: float | None = None, *, nested: bool = False
+        self, texts: str, threshold: float | None = None, *, types: Types = None, nested: bool = False
     ) -> Entities: ...
     @overload
     def __call__(
-        self, texts: Iterable[str], threshold: float | None = None, *, nested: bool = False
+        self, texts: Iterable[str], threshold: float | None = None, *, types: Types = None, nested: bool = False
     ) -> list[Entities]: ...
     def __call__(
-        self, texts: str | Iterable[str], threshold: float | None = None, *, nested: bool = False
+        self, texts: str | Iterable[str], threshold: float | None = None, *, types: Types = None, nested: bool = False
     ) -> Entities | list[Entities]:
         """The entities of a text, or of each of many. A `score` is the probability of that exact span and type.
 
+        `types` filters the result: a place inside an entity that is left out does not appear.
         With `nested`, each prepositional phrase is followed by those inside it.
         """
         batch = [texts] if isinstance(texts, str) else list(_checked_texts(texts))
-        results = list(map(Entities.of, batch, self.spans(batch, threshold, nested=nested)))
+        results = list(map(Entities.of, batch, self.spans(batch, threshold, types=types, nested=nested)))
         return results[0] if isinstance(texts, str) else results
 
-    def spans(self, texts: Iterable[str], threshold: float | None = None, *, nested: bool = False) -> list[ScoredSpans]:
+    def spans(
+        self, texts: Iterable[str], threshold: float | None = None, *, types: Types = None, nested: bool = False
+    ) -> list[ScoredSpans]:
         """Like calling the tagger on many texts, but each gives `{Span(start, end, label): score}`, in order."""
         threshold = self.threshold if threshold is None else _checked_threshold(threshold)
+        kept = self._checked_types(types) or self._kept
         batch = list(_checked_texts(texts))
         find = partial(best_spans, emitter=self.emitter, matcher=self._matcher(), threads=self.threads)
         found = nested_phrases(find, batch) if nested else find(batch)
+        if kept:
+            found = [{span: score for span, score in spans.items() if span.label in kept} for spans in found]
         if threshold:
             return [{span: score for span, score in spans.items() if score >= threshold} for spans in found]
         return found
 
-    def stream(self, texts: Iterable[str], characters: int = STREAM_CHARACTERS) -> Iterator[Entities]:
+    def stream(
+        self, texts: Iterable[str], characters: int = STREAM_CHARACTERS, *, types: Types = None
+    ) -> Iterator[Entities]:
         """Like calling the tagger, but holding only about `characters` of the texts at a time."""
-        chunks = chunk_stream(_checked_texts(texts), characters)
-        return (entities for chunk in chunks for entities in self(chunk))
+        chunks, types = chunk_stream(_checked_texts(texts), characters), self._checked_types(types)
+        return (entities for chunk in chunks for entities in self(chunk, types=types))
 
     def n_best(self, text: str, count: int = 5) -> list[Reading]:
         """The `count` likeliest ways to tag a sentence or paragraph, best first, less any that a block rules out."""
@@ -193,6 +209,18 @@ class Tagger:
             if self.dictionary:
                 self.dictionary.save(staged / DICTIONARY_FILE)
         self.folder = folder.absolute()
+
+    def _known_types(self) -> list[str]:
+        return list(dict.fromkeys([*self.emitter.states.types, *self.dictionary.types]))
+
+    def _checked_types(self, types: Types) -> list[str] | None:
+        if types is None:
+            return None
+        chosen, known = [types] if isinstance(types, str) else list(dict.fromkeys(types)), self._known_types()
+        if (unknown := [name for name in chosen if name not in known]) or not chosen:
+            fault = f"This tagger has no type {unknown[0]!r}" if unknown else "The list of types is empty"
+            raise ValueError(f"{fault}. Choose from: {', '.join(known)}")
+        return chosen
 
     def _matcher(self) -> Matcher | None:
         return self.dictionary.match if self.dictionary else None
