@@ -1,13 +1,16 @@
 """`wc-lstm tag`"""
 
-import json
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from itertools import islice
 from typing import Any
 
 import click
 
+from ..corpora.text_files import plain_suffix
+from ..corpora.text_records import RECORD_SUFFIXES, Record, plain_texts, text_records, to_json
 from ..models.schemes import Span
 from .corpus_options import split_names
 from .tagger_options import tagger_options
@@ -15,11 +18,10 @@ from .tagger_options import tagger_options
 Tagged = tuple[str, dict[Span, float]]
 
 
-def json_lines(results: Iterable[Tagged]) -> Iterator[str]:
+def json_lines(results: Iterable[Tagged], name: str = "entities") -> Iterator[str]:
     from ..tagging.tagger import Entities
 
-    encode = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
-    return (encode({"text": text, "entities": Entities.of(text, spans)}) + "\n" for text, spans in results)
+    return (to_json({"text": text, name: Entities.of(text, spans)}) + "\n" for text, spans in results)
 
 
 def column_lines(results: Iterable[Tagged]) -> Iterator[str]:
@@ -35,7 +37,11 @@ def html_page(results: Iterable[Tagged]) -> Iterator[str]:
     return render_page(results)
 
 
-FORMATS = {"jsonl": json_lines, "conll": column_lines, "html": html_page}
+FORMATS: dict[str, Callable[[Iterable[Tagged]], Iterator[str]]] = {
+    "jsonl": json_lines,
+    "conll": column_lines,
+    "html": html_page,
+}
 
 
 def refuse_files(_context: click.Context, _parameter: click.Parameter, texts: tuple[str, ...]) -> tuple[str, ...]:
@@ -45,32 +51,76 @@ def refuse_files(_context: click.Context, _parameter: click.Parameter, texts: tu
     return texts
 
 
+def tagged_texts(tagger: Any, chunks: Iterable[Sequence[str]]) -> Iterator[Tagged]:
+    for chunk in chunks:
+        yield from zip(chunk, tagger.spans(chunk), strict=True)
+        sys.stdout.flush()  # whoever writes to the pipe may wait for these answers
+
+
+def tagged_records(tagger: Any, records: Iterable[Record]) -> Iterator[tuple[Record, list[Tagged]]]:
+    """Each record, with a result for each of its texts."""
+    from ..tagging.batching import chunk_arrivals
+
+    # The other fields cost no tagging, but they do take memory.
+    for chunk in chunk_arrivals(records, length=lambda record: sum(map(len, record.texts)) + len(record.source) // 32):
+        results = tagged_texts(tagger, [[text for record in chunk for text in record.texts]])
+        yield from ((record, list(islice(results, len(record.texts)))) for record in chunk)
+        sys.stdout.flush()
+
+
+def record_lines(results: Iterable[tuple[Record, list[Tagged]]], name: str, overwrite: bool) -> Iterator[str]:
+    from ..tagging.tagger import Entities
+
+    for record, (tagged,) in results:
+        if name in record.fields and not overwrite:
+            raise ValueError(
+                f"{record.place}: the record already has {name!r}. "
+                "Name a new field with --entities-field, or replace this one with --overwrite"
+            )
+        yield record.json_with(name, Entities.of(*tagged)) + "\n"
+
+
 @click.command()
 @click.argument("texts", nargs=-1, metavar="[TEXT]...", callback=refuse_files)
 @click.option(
     "--input",
     "file",
     type=click.Path(exists=True, dir_okay=False, allow_dash=True),
-    help="A file with one text a line. With no TEXT, standard input.",
+    help="One text a line, or records: .jsonl, .csv, .tsv or .parquet. With no TEXT, standard input.",
 )
+@click.option("--field", "fields", metavar="NAME", multiple=True, help="Read records, and tag this field, not `text`.")
+@click.option("--entities-field", metavar="NAME", default="entities", help="The field that the entities go in.")
+@click.option("--overwrite", is_flag=True, help="Replace that field in a record that has it.")
 @click.option("--types", metavar="A,B,...", multiple=True, callback=split_names, help="Leave out all other types.")
 @click.option("--format", "output_format", type=click.Choice(list(FORMATS)), default="jsonl")
 @click.option("--encoding", default="utf-8", help="Encoding of the input and dictionaries. Output is UTF-8.")
 @tagger_options
 def tag(
-    texts: tuple[str, ...], file: str | None, types: tuple[str, ...], output_format: str, encoding: str, tagger: Any
+    texts: tuple[str, ...],
+    file: str | None,
+    fields: tuple[str, ...],
+    entities_field: str,
+    overwrite: bool,
+    types: tuple[str, ...],
+    output_format: str,
+    encoding: str,
+    tagger: Any,
 ) -> None:
-    """Find the entities in each TEXT, or in each line of a file."""
-    from ..corpora.text_files import numbered_lines
+    """Find the entities in each TEXT, or in each line or record of a file."""
     from ..tagging.batching import chunk_arrivals
 
-    if texts and file:
-        raise click.UsageError("Give either TEXT or --input.")
-    tagger.types = types or None
-
-    def results() -> Iterator[Tagged]:
-        for chunk in [texts] if texts else chunk_arrivals(line for _, line in numbered_lines(file or "-", encoding)):
-            yield from zip(chunk, tagger.spans(chunk), strict=True)
-            sys.stdout.flush()  # whoever writes to the pipe may wait for these answers
-
-    sys.stdout.writelines(FORMATS[output_format](results()))
+    if texts and (file or fields):
+        raise click.UsageError("Give either TEXT or --input. --field goes with a file or with standard input.")
+    if len(fields) > 1:
+        raise click.UsageError("Give one --field. For a second, tag the output again with another --entities-field.")
+    file, tagger.types = file or "-", types or None
+    write = partial(json_lines, name=entities_field) if output_format == "jsonl" else FORMATS[output_format]
+    if fields or plain_suffix(file) in RECORD_SUFFIXES:
+        results = tagged_records(tagger, text_records(file, fields or ["text"], encoding))
+        if output_format == "jsonl":
+            lines = record_lines(results, entities_field, overwrite)
+        else:
+            lines = write(tagged for _, (tagged,) in results)
+    else:
+        lines = write(tagged_texts(tagger, [texts] if texts else chunk_arrivals(plain_texts(file, encoding))))
+    sys.stdout.writelines(lines)

@@ -5,11 +5,12 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain
-from typing import TypeVar
+from typing import Any, TypeVar
 
 STREAM_CHARACTERS = 200_000
 CHARACTERS_AT_ONCE = 49_152  # in all threads together. Each takes some kilobytes while the network runs
 
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
@@ -57,21 +58,23 @@ def chunk_stream(texts: Iterable[str], characters: int) -> Iterator[list[str]]:
         yield chunk
 
 
-def chunk_arrivals(texts: Iterable[str], characters: int = STREAM_CHARACTERS) -> Iterator[list[str]]:
+def chunk_arrivals(
+    items: Iterable[Item], characters: int = STREAM_CHARACTERS, length: Callable[[Any], int] = len
+) -> Iterator[list[Item]]:
     """Like `chunk_stream`, but a chunk is what has arrived so far. Another thread waits for the rest."""
-    arrived: list[str] = []
+    arrived: list[Item] = []
     size, changed, ended = 0, threading.Condition(), Future[None]()
 
     def read() -> None:
         nonlocal size
         _held = sys.stdin  # or an exiting Python would close it under this thread's read, and abort
         try:
-            for text in texts:
+            for item in items:
                 with changed:
                     while size >= characters:
                         changed.wait()
-                    arrived.append(text)
-                    size += len(text) + 1
+                    arrived.append(item)
+                    size += length(item) + 1
                     changed.notify()
             ended.set_result(None)
         except Exception as error:

@@ -1,0 +1,196 @@
+"""Texts to tag, streamed: plain lines, or the records of JSON lines, CSV, TSV and Parquet with their other fields."""
+
+import csv
+import json
+import logging
+import re
+from base64 import b64encode
+from collections.abc import Collection, Generator, Iterator, Sequence
+from contextlib import closing
+from itertools import chain
+from typing import Any, NamedTuple
+
+from .text_files import FilePath, file_name, numbered_lines, open_bytes, open_text, plain_suffix, split_cells
+
+logger = logging.getLogger(__name__)
+
+JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
+RECORD_SUFFIXES = (*JSON_SUFFIXES, ".csv", ".tsv", ".parquet")
+JSON_KEY = re.compile(r'\s*[{,]\s*("(?:[^"\\]|\\.)*")\s*:\s*')
+JSON_START = re.compile(rf"\s*[\[{{]\s*$|(\s*\[)?(?=\s*\{{){JSON_KEY.pattern}")
+MAX_CELL, MAX_TITLE_LINES = 100_000_000, 5
+NO_SEPARATOR = "\x1f"  # for a table of one column, whose commas are text
+
+Lines = Iterator[tuple[int, str]]
+Rows = Generator[tuple[int, dict[str, Any], str], None, None]  # a record's line or row, its fields, and those as JSON
+
+
+def _as_text(value: Any) -> str:
+    """What Parquet has and JSON lacks."""
+    if isinstance(value, bytes):
+        return b64encode(value).decode()
+    return value.isoformat() if hasattr(value, "isoformat") else str(value)
+
+
+to_json = json.JSONEncoder(ensure_ascii=False, check_circular=False, allow_nan=False, default=_as_text).encode
+_decode_from = json.JSONDecoder().raw_decode
+
+
+class Record(NamedTuple):
+    place: str
+    fields: dict[str, Any]
+    texts: list[str]  # those of the chosen fields
+    source: str  # the fields as a JSON object
+
+    def json_with(self, name: str, value: Any) -> str:
+        """With one field added or replaced. The others are copied as written: a float would round a long decimal."""
+        if name not in self.fields:
+            return f"{self.source[:-1]}, {to_json(name)}: {to_json(value)}}}"
+        members, end = [], 0
+        while key := JSON_KEY.match(self.source, end):
+            end = _decode_from(self.source, key.end())[1]
+            members.append(
+                f"{key[1]}: {to_json(value) if json.loads(key[1]) == name else self.source[key.end() : end]}"
+            )
+        return "{" + ", ".join(members) + "}"
+
+
+def plain_texts(path: FilePath, encoding: str) -> Iterator[str]:
+    """One text a line. Tagged as such, JSON would hide its names in escapes."""
+    with closing(numbered_lines(path, encoding)) as lines:
+        for number, line in lines:
+            if JSON_START.match(line):
+                raise ValueError(
+                    f"{file_name(path)}:{number}: this is JSON, not plain text. "
+                    "To tag JSON lines as records, name the field with the text, as in --field text"
+                )
+            yield line
+            if line.strip():
+                break
+        yield from (line for _, line in lines)
+
+
+def text_records(path: FilePath, chosen: Sequence[str], encoding: str) -> Iterator[Record]:
+    """Each record, with the texts of its `chosen` fields. Where no suffix tells the format, the first line does."""
+    name = file_name(path)
+    rows = _parquet_rows(path) if plain_suffix(path) == ".parquet" else _text_rows(path, chosen[0], encoding)
+    with closing(rows):
+        for number, fields, source in rows:
+            place = f"{name}:{number}"
+            yield Record(place, fields, [_text_in(fields, field, place) for field in chosen], source)
+
+
+def _spellings(field: str, names: Collection[str]) -> list[str]:
+    return [field] if field in names else [name for name in names if name.strip().casefold() == field.casefold()]
+
+
+def _no_field(field: str, names: Collection[str], place: str) -> ValueError:
+    listed = ", ".join(repr(name[:40]) for name in names) or "none"
+    return ValueError(f"{place}: no field {field!r}. The fields are {listed}. Name the one with the text with --field")
+
+
+def _text_in(fields: dict[str, Any], field: str, place: str) -> str:
+    if len(names := _spellings(field, fields)) != 1:
+        raise _no_field(field, fields, place)
+    if not isinstance(text := fields[names[0]], str | None):
+        raise ValueError(f"{place}: the field {names[0]!r} holds {text!r:.80}, which is not a string")
+    return text or ""
+
+
+def _parquet_rows(path: FilePath) -> Rows:
+    from pyarrow import ArrowException, parquet
+
+    with open_bytes(path) as stream:
+        try:
+            file = parquet.ParquetFile(stream, buffer_size=2**20, pre_buffer=False)
+            rows = chain.from_iterable(batch.to_pylist() for batch in file.iter_batches(256, use_threads=False))
+            _check_distinct(file.schema_arrow.names, str(path))
+            for number, fields in enumerate(rows, 1):
+                try:
+                    source = to_json(fields)
+                except ValueError:  # JSON has no number for NaN and Infinity
+                    source = to_json(json.loads(json.dumps(fields, default=_as_text), parse_constant=str))
+                yield number, fields, source
+        except (ArrowException, OSError) as error:
+            raise ValueError(f"{path}: not a complete Parquet file ({error})") from error
+
+
+def _text_rows(path: FilePath, field: str, encoding: str) -> Rows:
+    with open_text(path, encoding, newline="") as text:  # a line break in a cell stays as it is
+        lines: Lines = enumerate(text, 1)
+        if first := next((numbered for numbered in lines if numbered[1].strip()), None):
+            lines, name = chain([first], lines), file_name(path)
+            is_json = plain_suffix(path) in JSON_SUFFIXES or JSON_START.match(first[1])
+            yield from _json_rows(lines, name) if is_json else _table_rows(lines, field, name)
+
+
+def _json_rows(lines: Lines, name: str) -> Rows:
+    advice = "expected one JSON object a line, which `jq -c '.[]'` makes of an array"
+    for number, line in lines:
+        if source := line.removeprefix("\ufeff").strip():  # files that were concatenated keep their marks
+            try:
+                fields = json.loads(source)
+            except (ValueError, RecursionError) as error:
+                raise ValueError(f"{name}:{number}: {advice} ({getattr(error, 'msg', error)})") from error
+            if not isinstance(fields, dict):
+                raise ValueError(f"{name}:{number}: {advice}")
+            yield number, fields, source
+
+
+def _table_rows(lines: Lines, field: str, name: str) -> Rows:
+    csv.field_size_limit(MAX_CELL)
+    header, separator = _header(lines, field, name)
+    width = len(header)
+    for number, line in lines:
+        cells = _cells(line, lines, separator, f"{name}:{number}")
+        if width > 1 and (cells == header or not "".join(cells).strip()):  # in one column, that is an empty text
+            continue
+        if len(cells) < width or any(cells[width:]):
+            raise ValueError(
+                f"{name}:{number}: {len(cells)} cells under {width} headings. "
+                f"Give each column a heading, and quote a text that holds {separator!r} or a line break"
+            )
+        fields = dict(zip(header, cells, strict=False))
+        yield number, fields, to_json(fields)
+
+
+def _header(lines: Lines, field: str, name: str) -> tuple[list[str], str]:
+    """The headings and their separator. Only rows of one cell, which are a title, may precede them."""
+    seen: list[tuple[list[str], str]] = []
+    for number, line in lines:
+        marks = "\t" if "\t" in line else NO_SEPARATOR + ",;|"
+        separator, place = max(marks, key=lambda mark: len(split_cells(line, mark))), f"{name}:{number}"
+        cells = _cells(line, lines, separator, place)
+        while cells and not cells[-1].strip():
+            cells.pop()
+        if _spellings(field, cells):
+            if seen:
+                logger.warning(f"{name}: skipped the title above the headings in line {number}")
+            _check_distinct(cells, place)
+            return cells, separator
+        if sum(map(bool, cells)) > 1:
+            raise _no_field(field, cells, place)
+        seen += [(cells, place)] if cells else []
+        if len(seen) > MAX_TITLE_LINES:
+            break
+    error = _no_field(field, *(seen[0] if seen else ([], name)))
+    raise ValueError(f"{error}. For plain lines without a heading, leave out --field and pipe the file in")
+
+
+def _check_distinct(names: list[str], place: str) -> None:
+    if len(set(names)) < len(names):
+        raise ValueError(f"{place}: two columns are named {max(names, key=names.count)!r}. Rename one")
+
+
+def _cells(line: str, rest: Lines, separator: str, place: str) -> list[str]:
+    """The row that starts with `line`. A quoted line break takes more of `rest`."""
+    if '"' in line:
+        reader = csv.reader(chain([line], (more for _, more in rest)), delimiter=separator, strict=True)
+        try:
+            return next(reader)
+        except csv.Error as error:
+            if reader.line_num > 1 or line.count('"') % 2:  # else they are the text's own, as in "十四五"规划
+                raise ValueError(
+                    f'{place}: a quote is not closed ({error}). In a quoted cell, write " as ""'
+                ) from error
+    return line.rstrip("\r\n").split(separator)
