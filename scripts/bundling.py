@@ -1,29 +1,50 @@
-"""Turn a saved checkpoint into one that ships in the package."""
+"""Turn a saved checkpoint into one that ships in the package.
 
+python -m scripts.bundling runs/start start
+"""
+
+import argparse
 import json
 import shutil
 from pathlib import Path
 
-from safetensors.torch import load_file, save_file
+from safetensors.numpy import load_file, save
 
-from wc_lstm_hf import pretrained_path
-
-from .graphs import bundle_graphs
+from wc_lstm_hf.checkpoints import CONFIG_FILE, TOKENIZER_FILE, WEIGHTS_FILE
+from wc_lstm_hf.models.vocabulary import VOCABULARY_FILE
+from wc_lstm_hf.pretrained import BUNDLED, PACKAGED, SHARED_FILE, SHARED_WEIGHT
 
 MODEL_CARDS = Path(__file__).parents[1] / "model_cards"
 
 
-def bundle(checkpoint, name):
+def bundle(checkpoint: Path, name: str) -> None:
     """Weights are stored in half precision and load in full. The package is the code, so no copy of it is kept."""
-    folder = Path(pretrained_path(name))
+    folder, weights = PACKAGED / name, load_file(checkpoint / WEIGHTS_FILE)
+    if name != "start":
+        table = weights.pop(f"wc_lstm.{SHARED_WEIGHT}")
+        same_words = (checkpoint / SHARED_FILE).read_bytes() == (PACKAGED / "start" / SHARED_FILE).read_bytes()
+        if not (same_words and (table == load_file(PACKAGED / "start" / WEIGHTS_FILE)[SHARED_WEIGHT]).all()):
+            raise ValueError(f"{checkpoint} does not have the bundled start's lexicon and word vectors.")
     shutil.rmtree(folder, ignore_errors=True)
-    shutil.copytree(checkpoint, folder, ignore=shutil.ignore_patterns("*.py", "README.md", "run.json"))
-    weights = load_file(checkpoint / "model.safetensors")
-    halved = {key: values.half() if values.is_floating_point() else values for key, values in weights.items()}
-    save_file(halved, folder / "model.safetensors", metadata={"format": "pt"})
-    (folder / "model.safetensors").chmod(0o644)  # safetensors leaves it readable by its owner alone
-    for file in (folder / "config.json", folder / "tokenizer_config.json"):
-        fields = {key: value for key, value in json.loads(file.read_bytes()).items() if key != "auto_map"}
-        file.write_text(json.dumps(fields, indent=2) + "\n", encoding="utf-8")
-    bundle_graphs()
-    return folder
+    folder.mkdir()
+    halved = {key: values.astype("float16") if values.dtype.kind == "f" else values for key, values in weights.items()}
+    (folder / WEIGHTS_FILE).write_bytes(save(halved, {"format": "pt"}))
+    for file in [VOCABULARY_FILE, SHARED_FILE] if name == "start" else [VOCABULARY_FILE]:
+        shutil.copyfile(checkpoint / file, folder / file)
+    for file in (CONFIG_FILE, TOKENIZER_FILE):
+        fields = {
+            key: value for key, value in json.loads((checkpoint / file).read_bytes()).items() if key != "auto_map"
+        }
+        (folder / file).write_text(json.dumps(fields, indent=2) + "\n", encoding="utf-8")
+
+
+def publish_card(card: Path, name: str) -> None:
+    """`card` is in the package. Its copy lies where a reader of the repository looks for it."""
+    shutil.copyfile(card, MODEL_CARDS / f"{name}.md")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("checkpoint", type=Path)
+    parser.add_argument("name", choices=BUNDLED)
+    bundle(**vars(parser.parse_args()))

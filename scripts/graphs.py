@@ -12,7 +12,7 @@ from wc_lstm_hf.tagging.engines.cache import BUNDLED_GRAPHS, graphs_name, trace_
 from wc_lstm_hf.tagging.engines.loading import read_weights
 
 
-def bundle_graphs():
+def bundle_graphs() -> None:
     shutil.rmtree(BUNDLED_GRAPHS, ignore_errors=True)
     for folder in (Path(pretrained_path(name)) for name in ("ner", "pp")):
         for precision in GRAPH_FILES:

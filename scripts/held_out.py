@@ -1,29 +1,61 @@
-"""Keeps every public dev and test sentence out of unlabelled training text."""
+"""Keeps every dev and test sentence, public or our own, out of all other training text."""
 
+import gzip
+import json
+from collections.abc import Iterator, Sequence
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from wc_lstm_hf.chunking.treebanks import read_treebank
 from wc_lstm_hf.corpora.loading import read_corpus
-from wc_lstm_hf.models.folding import default_folding
+from wc_lstm_hf.models.folding import default_folding, to_codes
+from wc_lstm_hf.models.vocabulary import bounds_of
 
 from .msra import msra_splits
+from .open_corpora import aishell, cmner
+from .raw_text import reserved_blocks, sources
 
 SHARED_RUN = 12  # characters in common that count as the same sentence
 CORPORA = ["resume/dev*", "resume/test*", "weibo/dev*", "weibo/test*", "cluener/dev*", "uner/*-dev*", "uner/*-test*"]
 
 
-def overlap_filter(held_out, fold):
-    """A function that is true for texts that, folded, share no run of characters with any of `held_out`."""
+def _runs(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+    """A hash of each run of characters, and its text. Spaces, width, case and script do not count."""
+    folded = [text.replace(" ", "").ljust(SHARED_RUN) for text in default_folding(digits=False).fold_all(list(texts))]
+    codes, owners = to_codes("".join(folded)), np.repeat(np.arange(len(folded)), np.diff(bounds_of(folded)))
+    count = max(len(codes) - SHARED_RUN + 1, 0)
+    hashes = np.zeros(count, np.uint64)
+    for offset in range(SHARED_RUN):
+        hashes = (hashes + codes[offset : offset + count]) * np.uint64(0x9E3779B97F4A7C15)
+    within_a_text = owners[:count] == owners[SHARED_RUN - 1 :]
+    return hashes[within_a_text], owners[:count][within_a_text]
 
-    def runs_of(text):
-        text = fold(text)
-        return {text[start : start + SHARED_RUN] for start in range(max(len(text) - SHARED_RUN, 0) + 1)}
 
-    runs = set().union(*map(runs_of, held_out))
-    return lambda text: runs.isdisjoint(runs_of(text))
+def _held_out_texts(data: Path) -> Iterator[str]:
+    corpora = [read_corpus(file) for pattern in CORPORA for file in data.glob(pattern)]
+    corpora += [*msra_splits(data)[1:], cmner(data, "dev"), cmner(data, "test"), aishell(data, "test")]
+    corpora += [read_treebank(data / "pp" / name) for name in ("zh_patentchar-ud-test.conllu", "sinica.parsed")]
+    yield from (each.text for corpus in corpora for each in corpus)
+    with gzip.open(data / "nested" / "cnerta.test.json.gz") as lines:
+        yield from (json.loads(line)["sentence"] for line in lines)
+    for source in sources(data, "open") + sources(data, "unlicensed"):
+        yield from map("".join, reserved_blocks(data, source))
+        yield from (passage for block in reserved_blocks(data, source) for passage in block)
 
 
-def held_out_filter(data):
-    _, dev, test = msra_splits(data)
-    examples = [example for pattern in CORPORA for file in data.glob(pattern) for example in read_corpus(file)]
-    texts = [example.text for example in [*dev, *test, *examples]]
-    patents = (data / "pp" / "zh_patentchar-ud-test.conllu").read_text(encoding="utf-8").splitlines()
-    texts += [line.removeprefix("# text = ") for line in patents if line.startswith("# text = ")]
-    return overlap_filter(texts, lambda text: default_folding()(text).replace(" ", ""))
+@cache
+def _held_out_runs(data: Path) -> np.ndarray:
+    return np.unique(_runs(list(_held_out_texts(data)))[0])
+
+
+def is_usable(data: Path, texts: Sequence[str]) -> np.ndarray:
+    """For each text, whether it shares no run of characters with a dev or test set or a reserved block."""
+    held_out, (hashes, owners) = _held_out_runs(data), _runs(texts)
+    shared = held_out[held_out.searchsorted(hashes) % len(held_out)] == hashes
+    return np.bincount(owners[shared], minlength=len(texts)) == 0
+
+
+def usable(data: Path, texts: Sequence[str]) -> list[str]:
+    return [text for text, is_free in zip(texts, is_usable(data, texts), strict=True) if is_free]

@@ -1,65 +1,67 @@
-"""Score the bundled `ner` through the stock pipeline, and write its card.
+"""Score the bundled `ner`, and write its card.
 
-python -m scripts.ner_card --data ../shared/data
+python -m scripts.ner_card
 """
 
 import argparse
 from pathlib import Path
 
-from transformers import pipeline
-
-from wc_lstm_hf import pretrained_path
-from wc_lstm_hf.training.evaluation import score
+from wc_lstm_hf import Tagger, WCLSTMConfig
+from wc_lstm_hf.pretrained import PACKAGED
 from wc_lstm_hf.training.model_card import Source, write_model_card
 
-from .bundling import MODEL_CARDS
-from .msra import msra_splits
-from .ner import STAGES
-from .other_tests import other_tests
+from .bundling import publish_card
+from .general_tests import general_tests, score_types
+from .ner_finish import RECIPE
+from .own_corpus import DOMAINS, NAME_TYPES, TYPES, held_out_passages
 
+BY_SA = "CC BY-SA"
 SOURCES = [
-    Source("wc_lstm_hf start", "starting checkpoint", "see its card"),
-    Source(
-        "MSRA (SIGHAN 2006)",
-        "training: 42,750 sentences, and in stage 2 copies with swapped names",
-        "unconfirmed; treat as research only",
-        "Microsoft Research Asia",
-    ),
-    Source("CLUENER 2020 train", "training: its people and organisations", "not stated", "The CLUE team"),
-    Source("Laughter, links, emoticons and mentions", "generated around 4,000 of MSRA's sentences", "Apache-2.0"),
+    Source("wc_lstm_hf start", "starting checkpoint, with the lexicon and the word vectors", "see its card"),
+    Source("Our own corpus", "model-written sentences, and model labels for passages of the text below", "Apache-2.0"),
+    Source("AISHELL-NER dev", "text, and its own labels", "Apache-2.0", "Alibaba's AISHELL-NER team"),
+    Source("CMNER train", "text", "MIT", "The CMNER authors"),
+    Source("FinRE train", "text", "MIT", "THUNLP"),
+    Source("Chinese Wikipedia, XQuAD, NTREX and Taiwan.md", "text", f"{BY_SA}; in part CC0", "Their authors"),
+    Source("PRC laws, judgements and work reports; Taiwan's press releases", "text", "official, without copyright"),
+    Source("KdConv and CrossWOZ", "text", "Apache-2.0", "Tsinghua's CoAI group"),
+    Source("HanLP's names and NameMoe's companies", "names swapped into the text", "Apache-2.0", "hankcs; NameMoe"),
+    Source("Wikipedia's titles", "names swapped into the text", BY_SA, "Wikipedia's editors"),
+    Source("JioNLP's and GeoNames' places", "names swapped into the text", "Apache-2.0; CC BY", "JioNLP; GeoNames"),
 ]
 NOTES = """
-The scores come from the stock pipeline. Weibo counts its named entities, with GPE as LOC. No text or label of UNER or
-Weibo was trained on, but the kinds of generated chatter follow from errors on Weibo dev.
+The types are defined in `docs/entity-types.md`. The scores come from `Tagger`. Our test set is model-labelled. The
+public corpora have conventions of their own, and count PER, LOC and ORG alone; Weibo counts its named entities, with
+GPE as LOC. Nothing of MSRA, Weibo or CLUENER was trained on.
 
-Known weaknesses, from the errors on the dev sets of MSRA, UNER and Weibo:
+Known weaknesses, from the errors on our dev set:
 
-- It follows MSRA's conventions. An address is one LOC for each level, where UNER marks it whole.
-- Organisations are the weakest type. Long names are split or joined wrongly, a bare 中心 or 公司 that refers back
-  to one is missed, and a country that stands for its team comes out as LOC.
-- A bare surname, and a rare or transliterated name, is often missed or cut by a character.
-- In social media it misses brands, and takes nicknames and unpunctuated runs of words for names.
-- Traditional script is folded to simplified, character by character. Regional wording was not tested.
+- In search queries, a title without 《》 is often missed, cut, or taken for the person or the place inside it.
+- Handles and nicknames are missed or cut, and slang is sometimes taken for a name.
+- A company whose name is an ordinary word, or holds a place, may be missed or come out as LOC.
+- Apps and sites waver between PRODUCT and ORG. Short names of events are missed, and nicknamed cases taken for events.
+- A sum without a unit is often missed, and a model number may be taken for a year.
+- Traditional script is folded to simplified, character by character.
 
-To rebuild it, run `python -m scripts.ner` and then `python -m scripts.ner_card`.
+`docs/architecture.md` lists the scripts that rebuild it.
 """
 
 
-def main(data):
-    train, dev, test = msra_splits(data)
-    tag = pipeline("ner", pretrained_path(), aggregation_strategy="simple", batch_size=64)
-    scores = {"MSRA test": score(tag, test, train), "MSRA dev holdout": score(tag, dev, train)}
-    scores |= {name: score(tag, examples) for name, examples in other_tests(data).items()}
-    settings = {name: getattr(tag.model.config, name) for name in ("strategy", "both_word_ends", "hidden_size")}
-    for number, recipe in enumerate(STAGES.values(), 1):
-        fields = {"epochs": recipe.epochs, "learning_rate": recipe.learning_rate} | recipe.config
-        settings[f"stage {number}"] = [f"{name} {value}" for name, value in fields.items()]
-    details = {"data": SOURCES, "settings": settings, "scores": scores, "license": "other", "notes": NOTES}
-    card = write_model_card(pretrained_path(), name="ner", config=tag.model.config, bundled_as="ner", **details)
-    (MODEL_CARDS / "ner.md").write_bytes(card.read_bytes())
+def main(data: Path) -> None:
+    tagger, tests, domains = Tagger.from_pretrained(), general_tests(data), held_out_passages(data, "test")
+    by_domain = {f"Our test set: {d}": [e for e in tests["Our test set"] if domains[e.text] == d] for d in DOMAINS}
+    scores = {
+        name: score_types(gold, tagger.spans(e.text for e in gold), TYPES if name.startswith("Our") else NAME_TYPES)
+        for name, gold in (tests | by_domain).items()
+    }
+    config = WCLSTMConfig.from_pretrained(tagger.folder)
+    settings = {name: getattr(config, name) for name in ("strategy", "projection_size", "hidden_size")}
+    settings |= {name: getattr(RECIPE, name) for name in ("epochs", "learning_rate", "encoder_share", "adversarial")}
+    details = {"data": SOURCES, "settings": settings, "scores": scores, "license": "cc-by-sa-4.0", "notes": NOTES}
+    publish_card(write_model_card(PACKAGED / "ner", name="ner", config=config, bundled_as="ner", **details), "ner")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True)
+    parser.add_argument("--data", type=Path, default=Path("../shared/data"))
     main(**vars(parser.parse_args()))

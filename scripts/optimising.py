@@ -1,29 +1,43 @@
-"""The bare training loop for targets that Trainer's collator and loss do not cover."""
+"""The parts of a bare training loop, for targets that Trainer's collator and loss do not cover."""
+
+import random
+from collections.abc import Sequence
 
 import torch
-from tqdm import trange
+from torch import nn
 
-from wc_lstm_hf.training.encoding import SimilarLengthSampler
+from wc_lstm_hf.devices import has_bfloat16
 
-BATCH_SIZE, WARM_UP_STEPS = 32, 200
+WARM_UP_SHARE = 0.05
 
 
-def optimise(module, loss_of, lengths, epochs, learning_rate, weight_decay, report):
-    """AdamW on `loss_of(indices)` for batches of similar length. `report()` describes each finished epoch."""
-    parameters = [parameter for parameter in module.parameters() if parameter.requires_grad]
-    optimizer = torch.optim.AdamW(parameters, learning_rate, weight_decay=weight_decay, fused=True)
-    sampler = SimilarLengthSampler(lengths, BATCH_SIZE, seed=0)
-    batches = torch.utils.data.BatchSampler(sampler, BATCH_SIZE, drop_last=False)
-    steps = epochs * len(batches)
-    schedule = torch.optim.lr_scheduler.LambdaLR(
-        optimizer, lambda step: min((step + 1) / WARM_UP_STEPS, 1 - step / steps)
-    )
-    for epoch in (progress := trange(epochs)):
-        sampler.set_epoch(epoch)
-        for indices in batches:
-            loss_of(indices).backward()
-            torch.nn.utils.clip_grad_norm_(parameters, 5)
-            optimizer.step()
-            schedule.step()
-            optimizer.zero_grad()
-        progress.set_postfix_str(report())
+def mixed_precision(device: torch.device) -> torch.autocast:
+    return torch.autocast(device.type, torch.bfloat16, enabled=has_bfloat16(device))
+
+
+def batches(texts: Sequence[str], characters: int) -> list[list[int]]:
+    """Indices of texts of similar length, about `characters` at a time with their padding, in random order."""
+    choose, groups = random.Random(len(texts)), [[]]
+    for index in sorted(range(len(texts)), key=lambda index: (len(texts[index]), choose.random())):
+        if len(groups[-1]) * len(texts[index]) > characters:
+            groups.append([])
+        groups[-1].append(index)
+    return choose.sample(groups, len(groups))
+
+
+class Optimiser:
+    """AdamW over modules, each with its learning rate, which warms up and then falls to 0 at the last of `steps`."""
+
+    def __init__(self, modules: Sequence[tuple[nn.Module, float]], steps: int) -> None:
+        groups = [{"params": [p for p in module.parameters() if p.requires_grad], "lr": lr} for module, lr in modules]
+        self.parameters = [parameter for group in groups for parameter in group["params"]]
+        self.adamw = torch.optim.AdamW(groups, weight_decay=0.01, fused=True)
+        self.schedule = torch.optim.lr_scheduler.LambdaLR(
+            self.adamw, lambda step: min((step + 1) / (WARM_UP_SHARE * steps), 1 - step / steps)
+        )
+
+    def step(self) -> None:
+        nn.utils.clip_grad_norm_(self.parameters, 1.0)
+        self.adamw.step()
+        self.schedule.step()
+        self.adamw.zero_grad()

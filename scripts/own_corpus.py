@@ -14,10 +14,12 @@ from wc_lstm_hf.corpora.example import Example
 from wc_lstm_hf.corpora.loading import read_corpus
 from wc_lstm_hf.models.schemes import Span
 
+from .open_corpora import corpus_texts
 from .raw_text import passages, reserved_blocks, sources
 
 LABELS = Path(__file__).parent / "labels"
-TYPES = ("PER", "LOC", "ORG", "PRODUCT", "WORK", "EVENT", "TIME", "MONEY", "PERCENT")
+NAME_TYPES = ("PER", "LOC", "ORG")  # all that the public corpora share with ours
+TYPES = (*NAME_TYPES, "PRODUCT", "WORK", "EVENT", "TIME", "MONEY", "PERCENT")
 BUSINESS = re.compile("公司|股|市场|企业|银行|集团|营收|融资|销量|品牌")
 # How many of the 500 dev passages each source gives. Test takes twice as many.
 DOMAINS = {
@@ -72,7 +74,14 @@ def held_out_set(data: Path, name: str) -> list[Example]:
     return _labelled(LABELS / f"{name}.tsv", texts)
 
 
-def training_set(data: Path) -> list[Example]:
-    texts = {text_hash(text): text for source in sources(data, "open") for text in passages(data, source)}
+def training_sets(data: Path) -> dict[str, list[Example]]:
+    """The written sentences, and the real ones. Those from AISHELL stand apart, as the start may not see them."""
+    pools = {source: passages(data, source) for source in sources(data, "open")} | corpus_texts(data)
+    texts = {text_hash(text): text for pool in pools.values() for text in pool}
     real = [example for file in sorted(LABELS.glob("train_*.tsv")) for example in _labelled(file, texts)]
-    return real + [example for file in sorted(LABELS.glob("written/*.txt")) for example in read_corpus(file)]
+    spoken = set(pools["aishell"])
+    return {
+        "written": [example for file in sorted(LABELS.glob("written/*.txt")) for example in read_corpus(file)],
+        "own": [example for example in real if example.text not in spoken],
+        "own aishell": [example for example in real if example.text in spoken],
+    }

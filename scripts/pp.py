@@ -1,91 +1,70 @@
-"""Build the bundled `pp`: a WC-LSTM on B-I-E-O states, which beats the feature CRF on raw text.
+"""Train the bundled `pp` on the teacher's labels: a WC-LSTM on B-I-E-O states.
 
-python -m scripts.pp_teacher --data ../shared/data --output runs/pp_silver.jsonl
-python -m scripts.pp --data ../shared/data --silver runs/pp_silver.jsonl --output runs/pp
+python -m scripts.pp --silver runs/pp_silver.jsonl --start runs/start --output runs/pp
 """
 
-import argparse
-import shutil
+import json
+import random
+from dataclasses import replace
 from pathlib import Path
 
-from wc_lstm_hf import Tagger, WCLSTMConfig
-from wc_lstm_hf.chunking.evaluation import score_treebank
-from wc_lstm_hf.chunking.treebanks import read_treebank
-from wc_lstm_hf.training.model_card import PHRASE_EXAMPLES, Source, write_model_card
-from wc_lstm_hf.training.recipes import Recipe
+import click
+
+from wc_lstm_hf import Tagger
+from wc_lstm_hf.corpora.example import Example
+from wc_lstm_hf.corpora.text_files import numbered_lines
+from wc_lstm_hf.models.schemes import Span
+from wc_lstm_hf.training.evaluation import score
+from wc_lstm_hf.training.recipes import PLAIN
 from wc_lstm_hf.training.train import train
 
-from .bundling import MODEL_CARDS, bundle
-from .pp_data import HELD_OUT, labelled_text, training_examples
+from .materials import Materials
+from .pp_data import Labelled, flat, gathered
+from .pp_recombining import objects_of, swapped
 
-RECIPE = Recipe(epochs=5, batch_size=48, config={"tag_scheme": "bieo", "dropout": 0.2, "freeze_char_embeddings": False})
-NOTES = """
-The scores are for raw text and outermost phrases, sentences without a phrase included. The phrases are derived from
-dependency trees by the rules in `docs/pp-chunking.md`. GSDSimp dev chose the model. No Sinica or PatentChar text
-was trained on. Patent claims are clearly harder for it than encyclopedic text.
-
-`Tagger.from_pretrained("pp")(text, nested=True)` also returns the phrases inside phrases, less reliably. Phrases whose
-object is a long clause often end too early.
-
-To rebuild it, run `python -m scripts.pp_teacher` and then `python -m scripts.pp`.
-"""
+CONFIG = {"tag_scheme": "bieo", "dropout": 0.15, "freeze_char_embeddings": False, "freeze_word_embeddings": True}
+EPOCHS, BATCH_SIZE = 2, 96
+RECIPE = replace(PLAIN, learning_rate=5e-3, config=CONFIG)
+REPEATS = {"gsd": 2, "technical": 3, "spoken": 3}  # so that they keep their weight beside the teacher's sentences
 
 
-def sources(data, silver):
-    gsd, technical = labelled_text(data)
-    labelled = len(silver.read_bytes().splitlines())
-    return [
-        Source(
-            "UD Chinese GSD train",
-            f"{len(gsd):,} sentences",
-            "CC BY-SA 4.0 since 2019; the version 1 file that was used said CC BY-NC-SA 4.0",
-            "Google and the UD contributors",
-        ),
-        Source("Universal NER Chinese GSDSimp train", "their simplified forms", "CC BY-SA 4.0", "Universal NER"),
-        Source(
-            "Sentences in the style of patents", f"{len(technical)}, model-written and model-labelled", "Apache-2.0"
-        ),
-        Source(
-            "Chinese Wikipedia and PRC statutes",
-            f"{labelled:,} sentences, model-labelled by a fine-tuned bert-base-chinese (Apache-2.0)",
-            "CC BY-SA; none stated for the statutes",
-            "Wikipedia's authors, by way of CMRC 2018 and g2pM; LawRefBook",
-        ),
-        Source(
-            "wc_lstm_hf start", "starting checkpoint", "made from CC0, MIT and Apache-2.0 resources and the text above"
-        ),
-    ]
+def read_silver(file: Path) -> list[Labelled]:
+    records = (json.loads(line) for _, line in numbered_lines(file))
+    return [(record["text"], list(map(Span._make, record["phrases"]))) for record in records]
 
 
-def train_chunker(data, silver, output):
-    dev = [sentence.example() for sentence in read_treebank(data / HELD_OUT["GSDSimp dev"])]
-    return train(training_examples(data, silver, augment=True), dev, output, recipe=RECIPE)
+def training_examples(corpora: dict[str, list[Labelled]], silver: list[Labelled]) -> list[Example]:
+    choose = random.Random(0)
+    pairs = silver + [pair for name, corpus in corpora.items() for pair in REPEATS[name] * corpus]
+    objects = (each for pair in pairs for each in objects_of(*pair))
+    objects = [(text, inner) for text, inner in objects if text.strip() and choose.random() < (0.5 if inner else 0.08)]
+    return flat(pairs + objects + swapped(corpora["gsd"], choose))
 
 
-def ship(data, silver, output):
-    folder = bundle(output, "pp")
-    tagger = Tagger.from_pretrained(folder)
-    scores = {name: score_treebank(tagger, read_treebank(data / file))["outermost"] for name, file in HELD_OUT.items()}
-    card = write_model_card(
-        folder,
-        name="wc_lstm_hf pp",
-        config=WCLSTMConfig.from_pretrained(folder),
-        data=sources(data, silver),
-        settings={"epochs": RECIPE.epochs, "batch_size": RECIPE.batch_size, "seed": 0, **RECIPE.config},
-        scores=scores,
-        license="cc-by-sa-4.0",
-        notes=NOTES,
-        examples=PHRASE_EXAMPLES,
-        bundled_as="pp",
+def balanced(dev_sets: dict[str, list[Example]]) -> list[Example]:
+    """Each set repeated to about as many phrases as the largest, so that their joint F1 is near the mean of theirs."""
+    phrases = {name: sum(len(example.spans) for example in dev) for name, dev in dev_sets.items()}
+    return [each for name, dev in dev_sets.items() for each in dev * round(max(phrases.values()) / phrases[name])]
+
+
+@click.command(help=__doc__)
+@click.option("--silver", type=click.Path(exists=True, path_type=Path), required=True)
+@click.option("--start", type=click.Path(exists=True, path_type=Path), required=True)
+@click.option("--output", type=click.Path(path_type=Path), required=True)
+@click.option("--device", default="cpu")
+@click.option("--epochs", default=EPOCHS)
+@click.option("--batch-size", default=BATCH_SIZE)
+def main(silver: Path, start: Path, output: Path, device: str, epochs: int, batch_size: int) -> None:
+    corpora, dev_sets = gathered(Materials())
+    examples, recipe = (
+        training_examples(corpora, read_silver(silver)),
+        replace(RECIPE, epochs=epochs, batch_size=batch_size),
     )
-    MODEL_CARDS.mkdir(exist_ok=True)
-    shutil.copyfile(card, MODEL_CARDS / "pp.md")
+    train(examples, balanced(dev_sets), output, recipe=recipe, start=start, keep_types=False, device=device)
+    tagger = Tagger.from_pretrained(output)
+    for name, dev in dev_sets.items():
+        click.echo(f"The student's F1 on {name}: {100 * score(tagger, dev).f1:.2f}")
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    for name in ("--data", "--silver", "--output"):
-        parser.add_argument(name, type=Path, required=True)
-    arguments = vars(parser.parse_args())
-    train_chunker(**arguments)
-    ship(**arguments)
+    main()
