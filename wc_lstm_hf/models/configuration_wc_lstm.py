@@ -26,7 +26,7 @@ class WCLSTMConfig(CRFConfig):
         strategy: How the words at a character become one vector. "joined" sets the two shortest and the longest side
             by side, and "none" is the character-only baseline.
         both_word_ends: Show each direction the words that start at a character as well as those that end there.
-        quantized_words: The word vectors are a table of bytes, and so always frozen.
+        quantized_words: The word vectors are a table of bytes. If they are not frozen, they are widened to floats.
         projection_size: If not 0, the vectors at a character are projected to this size before the LSTMs read them.
         hidden_size: Of each direction.
         attention_size: d_a of the self-attention strategy.
@@ -63,8 +63,6 @@ class WCLSTMConfig(CRFConfig):
         """Models call this too, since `from_pretrained` sets overrides on a finished config."""
         if self.strategy not in STRATEGIES:
             raise ValueError(f"strategy must be one of {', '.join(STRATEGIES)}, not {self.strategy!r}.")
-        if self.quantized_words and not self.freeze_word_embeddings:
-            raise ValueError("This model's word vectors are quantised, so they cannot be trained.")
         if not (0 <= self.dropout < 0.99 and 0 <= self.word_dropout <= 1):
             raise ValueError(f"dropout {self.dropout} or word_dropout {self.word_dropout} is not a usable probability.")
 

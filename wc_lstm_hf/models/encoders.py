@@ -44,6 +44,9 @@ class QuantizedEmbedding(nn.Module):
     def forward(self, ids: Tensor) -> Tensor:
         return nn.functional.embedding(ids, self.weight).to(self.scale.dtype) * self.scale
 
+    def widened(self) -> nn.Embedding:
+        return nn.Embedding.from_pretrained(self.weight * self.scale)
+
 
 class WordEncoder(nn.Module):
     """The words at each character [..., slots] as one vector [..., size]. With no word, the padding vector."""

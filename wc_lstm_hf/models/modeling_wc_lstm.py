@@ -59,6 +59,10 @@ class WCLSTMModel(WCLSTMPreTrainedModel):
         self.apply_freezing()
 
     def apply_freezing(self) -> None:
+        if self.config.quantized_words and not self.config.freeze_word_embeddings and self.device.type != "meta":
+            self.config.quantized_words = False  # bytes cannot be trained
+            if self.words:
+                self.words.embeddings = self.words.embeddings.widened()
         self.char_embeddings.requires_grad_(not self.config.freeze_char_embeddings)
         if self.words:
             self.words.embeddings.requires_grad_(not self.config.freeze_word_embeddings)

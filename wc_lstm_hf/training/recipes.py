@@ -9,9 +9,9 @@ from typing import Any
 class Recipe:
     """
     Args:
-        epochs: By default 15, down to 8 for a large corpus and up to 50 for a tiny one.
+        epochs: By default 8, and up to 50 for a tiny corpus.
         batch_size: Sentences a step, over all processes. By default 32, or 16 for fewer than 2,000 sentences.
-        encoder_share: The part of the learning rate that the layers below the head get.
+        encoder_share: The part of the learning rate that pretrained layers below the head get.
         optimizer: "adamw" warms up and then falls linearly to 0. "sgd" follows the paper: the loss is summed over the
             batch, and the learning rate falls by `decay` each epoch.
         adversarial: Also train on each batch with the LSTMs' input moved along its loss gradient, by this root mean
@@ -23,11 +23,11 @@ class Recipe:
 
     epochs: int | None = None
     batch_size: int | None = None
-    learning_rate: float = 4e-3
-    encoder_share: float = 1.0
+    learning_rate: float = 1e-2
+    encoder_share: float = 0.2
     optimizer: str = "adamw"
     decay: float = 0.0
-    adversarial: float = 0.0
+    adversarial: float = 0.02
     bfloat16: bool = True
     from_vectors: bool = False
     config: dict[str, Any] = field(default_factory=dict)
@@ -42,10 +42,10 @@ class Recipe:
             if not 0 <= (value := getattr(self, name)) < math.inf:
                 raise ValueError(f"{name} must be a number from 0 up, not {value}.")
 
-    def sized_for(self, sentences: int, characters: int) -> "Recipe":
+    def sized_for(self, sentences: int) -> "Recipe":
         batch_size = self.batch_size or (32 if sentences >= 2000 else 16)
-        by_text, by_steps = min(2e6 / characters, 15), min(500 * batch_size / sentences, 50)
-        return replace(self, epochs=self.epochs or round(max(by_text, by_steps, 8)), batch_size=batch_size)
+        epochs = self.epochs or round(min(max(500 * batch_size / sentences, 8), 50))
+        return replace(self, epochs=epochs, batch_size=batch_size)
 
 
 PAPER_MODEL = {
@@ -55,18 +55,20 @@ PAPER_MODEL = {
     "word_dropout": 0.0,
     "freeze_word_embeddings": False,
 }
-PAPER = Recipe(30, 8, learning_rate=0.015, optimizer="sgd", decay=0.05, from_vectors=True, config=PAPER_MODEL)
+PLAIN = Recipe(encoder_share=1.0, adversarial=0.0)  # one learning rate, and one pass a step
+PAPER_ADAMW = replace(PLAIN, epochs=20, learning_rate=0.01, from_vectors=True, config=PAPER_MODEL)
+PAPER = replace(PAPER_ADAMW, epochs=30, batch_size=8, learning_rate=0.015, optimizer="sgd", decay=0.05)
 RECIPES = {
     "default": Recipe(),
     "paper": PAPER,
     "paper-large": replace(PAPER, config=PAPER_MODEL | {"hidden_size": 200}),
-    "paper-adamw": Recipe(epochs=20, learning_rate=0.01, from_vectors=True, config=PAPER_MODEL),
-    "student": Recipe(epochs=8, batch_size=32, config={"dropout": 0.15}),  # for plenty of model-labelled text
-    "finish": Recipe(epochs=6, learning_rate=5e-4, config={"dropout": 0.3}),  # and then the labelled data alone
+    "paper-adamw": PAPER_ADAMW,
+    "student": replace(PLAIN, epochs=8, batch_size=32, learning_rate=4e-3),  # for plenty of model-labelled text
+    "finish": Recipe(epochs=6, learning_rate=5e-4, encoder_share=1.0),  # and then the labelled data alone
 }
 # For a teacher that is only an encoder: a head over it, or all of it.
-HEAD_RECIPE = Recipe(learning_rate=2e-3)
-FINE_TUNING_RECIPE = Recipe(epochs=4, batch_size=16, learning_rate=5e-5)
+HEAD_RECIPE = replace(PLAIN, learning_rate=2e-3)
+FINE_TUNING_RECIPE = replace(PLAIN, epochs=4, batch_size=16, learning_rate=5e-5)
 
 
 def as_recipe(recipe: Recipe | str) -> Recipe:

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from safetensors.numpy import load_file
 
-from ..checkpoints import load_vocabulary, locate, read_config
+from ..checkpoints import locate, read_config
 from ..corpora.example import Example
 from ..corpora.vectors import Vectors
 from ..models.checkpoint_format import FIRST_ROW, UNKNOWN_ROW
@@ -20,7 +20,8 @@ from ..models.configuration_wc_lstm import WCLSTMConfig
 from ..models.modeling_wc_lstm import WCLSTMForTokenClassification
 from ..models.schemes import bio_labels
 from ..models.tokenization_wc_lstm import WCLSTMTokenizer
-from ..pretrained import pretrained_path
+from ..models.vocabulary import LEXICON_FILE, VOCABULARY_FILE, Vocabulary
+from ..pretrained import BUNDLED, PACKAGED, pretrained_path
 from ..tagging.tagger import Tagger
 from .building import CharVectors, Words, as_vectors, build_model, check_settings
 from .model_card import Source
@@ -28,19 +29,15 @@ from .recipes import Recipe
 
 logger = logging.getLogger(__name__)
 
-CHARACTER_VECTORS_FILE = "character_vectors.safetensors"  # as they were before the encoder's pretraining
+VECTORS_FILE = PACKAGED / "vectors" / "vectors.safetensors"
 PAPER_VECTOR_SIZE = 50
 SHAPE_FIELDS = (
     *("strategy", "both_word_ends", "quantized_words"),
     *("char_embedding_size", "word_embedding_size", "projection_size", "hidden_size"),
 )
-INHERITED_FIELDS = ("both_word_ends", "hidden_size", "dropout", "word_dropout")
+FROM_VECTORS = {"both_word_ends": True, "hidden_size": 192, "dropout": 0.3, "word_dropout": 0.05}
 VECTOR_TERMS = "CC0, MIT and Apache-2.0"
-BUNDLED_TERMS = {
-    "start": f"made from {VECTOR_TERMS} resources and CC BY-SA text",
-    "ner": "trained on research-only data",
-    "pp": "see its card",
-}
+BUNDLED_TERMS = "made from openly licensed data, some of it CC BY-SA"
 LEAST_COUNT = 2  # a character that occurs once stays unknown, and teaches the model what to do with unknown ones
 MARKING_BATCH = 2000
 
@@ -114,27 +111,24 @@ def resolve_start(
     if name is not None:
         raise ValueError(f"The weights in {name} do not go with {misfits}. Leave out one or the other.")
     logger.info(f"Starting from vectors alone, as the bundled encoder does not go with {misfits}.")
-    settings = {field: getattr(saved, field) for field in INHERITED_FIELDS} | recipe.config
     source = Source("wc_lstm_hf vectors, where no others are listed", "initial embeddings", VECTOR_TERMS)
-    return Start(None, settings, source, (), lexicon, char_vectors)
+    return Start(None, FROM_VECTORS | recipe.config, source, (), lexicon, char_vectors)
 
 
 def _source(name: str | Path | None, folder: Path) -> Source:
-    if folder.parent == Path(pretrained_path()).parent:
-        return Source(f"wc_lstm_hf {folder.name}", "starting checkpoint", BUNDLED_TERMS[folder.name])
+    if folder.name in BUNDLED and folder == Path(pretrained_path(folder.name)):
+        return Source(f"wc_lstm_hf {folder.name}", "starting checkpoint", BUNDLED_TERMS)
     return Source(folder.resolve() if Path(str(name)).exists() else str(name), "starting checkpoint", "see its card")
 
 
 def bundled_vectors() -> tuple[Vectors, Vectors]:
-    """The word and the character vectors behind the bundled start. Their first columns are their main components."""
-    folder = Path(pretrained_path("start"))
-    vocabulary = load_vocabulary(folder)
+    """Word and character vectors of the paper's size, for a model of any shape."""
+    vocabulary = Vocabulary.load(VECTORS_FILE.with_name(VOCABULARY_FILE), VECTORS_FILE.with_name(LEXICON_FILE))
     pairs = vocabulary.lexicon.pairs()
-    words = load_file(folder / "model.safetensors")["words.embeddings.weight"][FIRST_ROW:, :PAPER_VECTOR_SIZE]
-    characters = load_file(folder / CHARACTER_VECTORS_FILE)["vectors"][FIRST_ROW:]
+    tables = {name: table[FIRST_ROW:].astype(np.float32) for name, table in load_file(VECTORS_FILE).items()}
     return (
-        Vectors(list(pairs), np.array(list(pairs.values())) - FIRST_ROW, words.astype(np.float32)),
-        Vectors(list(vocabulary.characters), np.arange(len(characters)), characters.astype(np.float32)),
+        Vectors(list(pairs), np.array(list(pairs.values())) - FIRST_ROW, tables["words"]),
+        Vectors(list(vocabulary.characters), np.arange(len(vocabulary.characters)), tables["characters"]),
     )
 
 
@@ -144,17 +138,23 @@ def _with_new_characters(
     """Add rows for the characters that the checkpoint lacks, such as those of chemistry.
 
     Each new vector lies near the unknown character's, and far enough from the others to be told apart frozen.
+    Rare characters to which the checkpoint gives one and the same vector are moved apart likewise.
     """
     old, counts = tokenizer.vocabulary, Counter[str]()
     for character, count in characters.items():
         counts[old.folding(character)] += count
-    new = old.with_characters(character for character, count in counts.items() if count >= LEAST_COUNT)
+    learned = dict.fromkeys(character for character, count in counts.items() if count >= LEAST_COUNT)
+    new, table = old.with_characters(learned), model.wc_lstm.char_embeddings.weight.detach()
+    _, vectors, sharers = table.unique(dim=0, return_inverse=True, return_counts=True)
+    is_shared, spread = (sharers[vectors] > 1).tolist(), table.std() / 2
+    alike = [row for row, character in enumerate(old.characters, FIRST_ROW) if is_shared[row] and character in learned]
+    table[alike] += torch.randn(len(alike), table.shape[1]) * spread
     if not (added := len(new.characters) - len(old.characters)):
         return model, tokenizer
     logger.info(f"Adding {added:,} characters that the starting checkpoint lacks.")
-    tokenizer, table = WCLSTMTokenizer(new), model.wc_lstm.char_embeddings.weight.detach()
+    tokenizer = WCLSTMTokenizer(new)
     wider = WCLSTMForTokenClassification(WCLSTMConfig(**model.config.to_dict() | tokenizer.config_fields()))
-    rows = table[UNKNOWN_ROW] + torch.randn(added, table.shape[1]) * table.std() / 2
+    rows = table[UNKNOWN_ROW] + torch.randn(added, table.shape[1]) * spread
     own = {name: wider.get_buffer(name) for name in ("wc_lstm.char_rows", "signature")}
     wider.load_state_dict(model.state_dict() | own | {"wc_lstm.char_embeddings.weight": torch.cat([table, rows])})
     return wider, tokenizer

@@ -27,7 +27,7 @@ from .trainer import RecipeTrainer, training_arguments, training_seen_words
 
 logger = logging.getLogger(__name__)
 
-KEEPING_SHARE = 0.1  # of the learning rate for the encoder, which new types alone would pull away from the kept ones
+KEEPING_SHARE = 0.04  # of the learning rate for the encoder, which new types alone would pull away from the kept ones
 CARD_FIELDS = (
     *("strategy", "both_word_ends", "hidden_size", "dropout", "word_dropout"),
     *("freeze_char_embeddings", "freeze_word_embeddings"),
@@ -129,7 +129,9 @@ def train_from(
     """`train`, with its arguments resolved. `examples` are read once, and need not fit in memory."""
     check_output(output, overwrite, [start.folder])
     pieces = Pieces(examples)
-    recipe = recipe.sized_for(len(pieces), sum(pieces.lengths))
+    recipe = recipe.sized_for(len(pieces))
+    if not start.folder:  # an untrained encoder has nothing to lose
+        recipe = replace(recipe, encoder_share=1.0)
     arguments = training_arguments(recipe, output / WORK_FOLDER, seed, device)
     if kept := [name for name in start.types if name not in pieces.types]:
         check_spelling(kept, pieces.types)

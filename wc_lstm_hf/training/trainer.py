@@ -58,7 +58,7 @@ def training_arguments(
         eval_strategy="epoch" if chooses_epoch else "no",
         save_strategy="epoch",
         logging_strategy="epoch",
-        save_total_limit=1,
+        save_total_limit=2 if chooses_epoch else 1,  # with 1, the end of training deletes the last for the best
         load_best_model_at_end=chooses_epoch,
         metric_for_best_model="rank" if chooses_epoch else None,
         seed=seed,

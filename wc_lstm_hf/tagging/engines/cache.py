@@ -3,23 +3,21 @@
 import hashlib
 import json
 import logging
-import os
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
-from platformdirs import user_cache_path
-
 from ...checkpoints import load_model, load_vocabulary, replacing
+from ...pretrained import PACKAGED, cache_folder
 from ..emitters import Arrays
 from .onnx import TRANSITIONS, Graphs, has_open_rows
 
 logger = logging.getLogger(__name__)
 
 PACKAGE = Path(__file__).parents[2]
-BUNDLED_GRAPHS = PACKAGE / "pretrained" / "graphs"
+BUNDLED_GRAPHS = PACKAGED / "graphs"
 TRACED_CODE = ("models/*.py", "tagging/engines/*.py")
 # Any other field of a configuration counts as shaping the graphs, so that a new one cannot be forgotten.
 SHAPELESS_FIELDS = {
@@ -47,7 +45,7 @@ def find_graphs(folder: Path, config: Mapping[str, Any], weights: Arrays, precis
     if graphs := read_graphs(BUNDLED_GRAPHS / name):
         return graphs
     code = b"".join(file.read_bytes() for pattern in TRACED_CODE for file in sorted(PACKAGE.glob(pattern)))
-    path = Path(os.environ.get("WC_LSTM_CACHE") or user_cache_path("wc_lstm_hf"), f"{_digest(code)}.{name}")
+    path = cache_folder() / f"{_digest(code)}.{name}"
     if graphs := read_graphs(path):
         return graphs
     graphs = trace_graphs(folder, precision)

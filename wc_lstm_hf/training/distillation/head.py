@@ -116,7 +116,7 @@ class FrozenTeacher:
         def dev_f1() -> float:
             return score_spans(dev, self.head.spans(states[len(examples) :])).f1
 
-        recipe, folder = recipe.sized_for(len(lengths), sum(lengths)), self.cache.path("unfinished-head")
+        recipe, folder = recipe.sized_for(len(lengths)), self.cache.path("unfinished-head")
         arguments = training_arguments(recipe, folder, 0, str(self.reader.device))
         trainer = RecipeTrainer(self.head, arguments, recipe, range(len(lengths)), lengths, batch_of, dev_f1)
         trainer.train_or_resume(self.cache.key, overwrite=True)
