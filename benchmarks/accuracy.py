@@ -1,14 +1,17 @@
 """Train and score on the public corpora. Finished runs are kept in --runs, so the command resumes.
 
-python -m benchmarks.accuracy defaults paper paper-msra paper-sgd
+python -m benchmarks.accuracy defaults msra paper paper-msra paper-sgd
 """
 
 import json
 import logging
+import multiprocessing
+import random
 import shutil
 import statistics
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,7 +24,7 @@ from wc_lstm_hf.corpora.vectors import Vectors
 from wc_lstm_hf.training.evaluation import score
 from wc_lstm_hf.training.recipes import RECIPES, Recipe
 from wc_lstm_hf.training.start import PAPER_VECTOR_SIZE, bundled_vectors
-from wc_lstm_hf.training.train import train
+from wc_lstm_hf.training.train import hold_out, train
 
 from .common import parser, print_header, print_row
 
@@ -59,6 +62,7 @@ class Row(NamedTuple):
     recipe: Recipe
     seeds: int = 3
     paper: str = ""
+    start: Path | None = None
 
 
 def changed(recipe, **config):
@@ -75,7 +79,8 @@ def paper_rows(corpus, recipe, seeds):
 DEFAULT = RECIPES["default"]
 MSRA_SCHEDULE = {"epochs": 6, "batch_size": 32, "optimizer": "adamw", "learning_rate": 0.008}
 SUITES = {
-    "defaults": [Row(corpus, "defaults", DEFAULT) for corpus in FILES],
+    "defaults": [Row(corpus, "defaults", DEFAULT) for corpus in [*FILES, "MSRA 1500", "CLUENER 1500"]],
+    "msra": [Row("MSRA", "defaults", DEFAULT, 1)],
     "paper": [row for corpus in ("Resume", "Weibo") for row in paper_rows(corpus, RECIPES["paper-adamw"], 3)],
     "paper-msra": paper_rows("MSRA", replace(RECIPES["paper-large"], **MSRA_SCHEDULE), 1),
     "paper-sgd": [Row("Resume", "longest, SGD", RECIPES["paper"], 1, PAPER["Resume"]["longest"])],
@@ -84,7 +89,15 @@ SUITES = {
 
 @cache
 def splits(data, corpus):
-    return msra_splits(data) if corpus == "MSRA" else [name and read_corpus(data / name) for name in FILES[corpus]]
+    """Train, dev and test. "MSRA 1500" has that many of MSRA's training sentences."""
+    name, _, size = corpus.partition(" ")
+    if name == "MSRA":
+        examples, dev, test = msra_splits(data)
+    else:
+        examples, dev, test = (file and read_corpus(data / file) for file in FILES[name])
+    if dev is None:
+        examples, dev = hold_out(examples)
+    return random.Random(0).sample(examples, int(size)) if size else examples, dev, test
 
 
 def random_word_vectors(seed):
@@ -101,15 +114,34 @@ def test_figures(folder, examples, test):
     return {"P": scores.precision, "R": scores.recall, "F1": scores.f1, "new": new.f1} | groups
 
 
-def result(data, runs, row, seed):
+def result(data, runs, device, row, seed):
+    logging.getLogger("wc_lstm_hf").setLevel(logging.ERROR)
     folder = runs / f"{row.corpus}, {row.name}, seed {seed}"
     if not (file := runs / f"{folder.name}.json").exists():
         examples, dev, test = splits(data, row.corpus)
         lexicon = random_word_vectors(seed) if "random" in row.name else None
-        dev_f1 = train(examples, dev, folder, recipe=row.recipe, lexicon=lexicon, seed=seed, overwrite=True).f1
+        options = {"recipe": row.recipe, "start": row.start, "lexicon": lexicon, "seed": seed, "device": device}
+        dev_f1 = train(examples, dev, folder, overwrite=True, **options).f1
         file.write_text(json.dumps({"dev": dev_f1} | test_figures(folder, examples, test)))
         shutil.rmtree(folder)
     return json.loads(file.read_bytes())
+
+
+def results(rows, given):
+    """For each row, the figures of each of its seeds."""
+    given.runs.mkdir(parents=True, exist_ok=True)
+    run = partial(result, given.data, given.runs, given.device)
+    with ProcessPoolExecutor(given.jobs, multiprocessing.get_context("spawn")) as pool:
+        started = [[pool.submit(run, row, seed) for seed in range(row.seeds)] for row in rows]
+        yield from ([future.result() for future in futures] for futures in started)
+
+
+def training_parser(description):
+    options = parser(description)
+    options.add_argument("--runs", type=Path, default=Path("runs/accuracy"))
+    options.add_argument("--jobs", type=int, default=1, help="runs side by side; set OMP_NUM_THREADS=1 with it")
+    options.add_argument("--device", default="cpu")
+    return options
 
 
 def summary(results, key):
@@ -120,15 +152,11 @@ def summary(results, key):
 
 
 if __name__ == "__main__":
-    options = parser(__doc__)
+    options = training_parser(__doc__)
     options.add_argument("suites", nargs="+", choices=SUITES)
-    options.add_argument("--runs", type=Path, default=Path("runs/accuracy"))
     given = options.parse_args()
-    given.runs.mkdir(parents=True, exist_ok=True)
-    logging.getLogger("wc_lstm_hf").setLevel(logging.ERROR)
-    for suite in given.suites:
-        print_header("Corpus", "Model", "Dev F1", "P", "R", "Test F1", "NE", "NM", "Texts not in train", "Paper")
-        for row in SUITES[suite]:
-            results = [result(given.data, given.runs, row, seed) for seed in range(row.seeds)]
-            figures = (summary(results, key) for key in ("dev", "P", "R", "F1", "NE", "NM", "new"))
-            print_row(row.corpus, row.name, *figures, row.paper)
+    rows = [row for suite in given.suites for row in SUITES[suite]]
+    print_header("Corpus", "Model", "Dev F1", "P", "R", "Test F1", "NE", "NM", "Texts not in train", "Paper")
+    for row, seeds in zip(rows, results(rows, given), strict=True):
+        figures = (summary(seeds, key) for key in ("dev", "P", "R", "F1", "NE", "NM", "new"))
+        print_row(row.corpus, row.name, *figures, row.paper)

@@ -1,13 +1,17 @@
 """How well the Tagger's scores match the share of its entities that are right.
 
-python benchmarks/calibration.py msra/test.char.bmes --label-map NR=PER,NS=LOC,NT=ORG
+python -m benchmarks.calibration [FILE]
+
+Without a file, on our own test set. Only the types that the data marks are counted.
 """
 
+from pathlib import Path
 from typing import Any
 
 import click
 import numpy as np
 
+from scripts.own_corpus import held_out_set
 from wc_lstm_hf.cli.corpus_options import corpus_options
 from wc_lstm_hf.cli.tagger_options import tagger_options
 from wc_lstm_hf.corpora.loading import read_corpus
@@ -18,11 +22,12 @@ THRESHOLDS = (0, 0.5, 0.7, 0.9, 0.99)
 
 
 @click.command(help=__doc__)
-@click.argument("file")
+@click.argument("file", required=False)
+@click.option("--data", type=click.Path(path_type=Path), default="../shared/data")
 @corpus_options
 @tagger_options
-def main(file: str, reading: dict[str, Any], tagger: Any) -> None:
-    result = evaluate_tagger(tagger, read_corpus(file, **reading))
+def main(file: str | None, data: Path, reading: dict[str, Any], tagger: Any) -> None:
+    result = evaluate_tagger(tagger, read_corpus(file, **reading) if file else held_out_set(data, "test"))
     scores = np.array([score for _, _, found in result.texts for score in found.values()])
     right = np.array([span in gold for _, gold, found in result.texts for span in found])
 

@@ -10,8 +10,9 @@ def draw(points, path):
     shown = {
         "wc_lstm_hf Tagger": points["Tagger"],
         'wc_lstm_hf pipeline("ner")': points["Stock pipeline, batch 64"],
-        "BERT-base (published F1)": (points["BERT-base pipeline"][0], PUBLISHED_BERT_F1),
+        "BERT-base, trained on MSRA": (points["BERT-base pipeline"][0], PUBLISHED_BERT_F1),
         "LAC": points["LAC"],
+        "LAC's network alone": (points["LAC's network alone, batched"][0], points["LAC"][1]),
         "spaCy": points["spaCy"],
     }
     plt.rcParams["svg.fonttype"] = "none"
@@ -21,7 +22,7 @@ def draw(points, path):
         axes.scatter(*point, color=colour, s=50)
         axes.annotate(name, point, xytext=(0, 8), textcoords="offset points", ha="center", color=colour, size=9)
     axes.set(
-        xscale="log", xlim=(150, 2e6), ylim=(65, 100), xlabel="Characters a second, 2 CPU cores", ylabel="MSRA test F1"
+        xscale="log", xlim=(100, 2e6), ylim=(65, 100), xlabel="Characters a second, 2 CPU cores", ylabel="MSRA test F1"
     )
     axes.xaxis.set_major_formatter("{x:,.0f}")
     axes.spines[["top", "right"]].set_visible(False)

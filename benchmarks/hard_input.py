@@ -10,6 +10,7 @@ from collections import Counter
 
 from transformers import pipeline
 
+from scripts.general_tests import score_types
 from scripts.msra import msra_splits
 from wc_lstm_hf import Dictionary, Tagger
 from wc_lstm_hf.corpora.example import Example
@@ -19,11 +20,9 @@ from wc_lstm_hf.training.scores import score_spans
 
 from .common import parser, print_header, print_row
 
-TYPES = ("PER", "LOC", "ORG")
-
 
 def f1_of(examples, found):
-    return 100 * score_spans(examples, [[span for span in spans if span.label in TYPES] for spans in found]).f1
+    return 100 * score_types(examples, found).f1
 
 
 def f1(tagger, examples):

@@ -10,7 +10,6 @@ from functools import partial
 import numpy as np
 
 from scripts.msra import msra_test
-from wc_lstm_hf.training.scores import score_spans
 
 from . import systems
 from .common import in_fresh_process, parser, peak_megabytes, print_header, print_row, speed
@@ -47,15 +46,18 @@ def prepare_engines(*models):
 
 
 def main(data, chart):
-    from wc_lstm_hf.corpora.loading import read_corpus
+    # Not at the top, where they would count towards each system's memory.
+    from scripts.general_tests import score_types
+    from scripts.open_corpora import uner
 
     test = msra_test(data)
     texts = [example.text for example in test]
     with tempfile.TemporaryDirectory() as small:
-        in_fresh_process(save_paper_size_model, small, read_corpus(data / "uner" / "zh_gsdsimp-ud-train.iob2"))
+        in_fresh_process(save_paper_size_model, small, uner(data, "train"))
         in_fresh_process(prepare_engines, "ner", small)
         contestants = {
             "LAC": (systems.lac, texts, 2),
+            "LAC's network alone, batched": (systems.lac_network, texts, 5),
             "Tagger": (systems.tagger, texts, 5),
             "Tagger, float32": (partial(systems.tagger, engine="float32"), texts, 3),
             "Tagger, torch": (partial(systems.tagger, engine="torch"), texts, 3),
@@ -69,10 +71,10 @@ def main(data, chart):
         points = {}
         for name, contestant in contestants.items():
             bulk, (median, slowest), found, memory = in_fresh_process(measure, *contestant)
-            f1 = 100 * score_spans(test, found).f1 if found and "paper" not in name else None
+            f1 = 100 * score_types(test, found).f1 if found and "paper" not in name else None
             points[name] = bulk, f1
             figures = f"{bulk:,.0f}", f"{bulk / points['LAC'][0]:.3g}", f"{median:.2f}", f"{slowest:.2f}"
-            print_row(name, *figures, f"{f1:.2f}" if f1 else "", f"{memory:,.0f}")
+            print_row(name, *figures, "" if f1 is None else f"{f1:.2f}", f"{memory:,.0f}")
     if chart:
         from .chart import draw
 

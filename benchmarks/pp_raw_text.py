@@ -2,13 +2,13 @@
 
 python -m benchmarks.pp_raw_text
 
-All but the bundled model train on GSD train and the sentences in the style of patents. jieba segments them for the
+All but the bundled model train on GSD train and the model-written sentences. jieba segments them for the
 feature models.
 """
 
 import tempfile
 
-from scripts.pp_data import HELD_OUT, training_examples
+from scripts.pp_data import HELD_OUT, flat, gather
 from wc_lstm_hf import Tagger
 from wc_lstm_hf.chunking.evaluation import by_rules, score_items, score_treebank
 from wc_lstm_hf.chunking.fitting import Options, fit
@@ -29,7 +29,8 @@ def print_row(name, scores):
 def main(data):
     treebanks = [read_treebank(data / file) for file in HELD_OUT.values()]
     held_out = [treebank_items(sentences, "text") for sentences in treebanks]
-    examples = training_examples(data, None)
+    corpora = gather(data)
+    examples = flat(corpora["gsd"] + corpora["technical"] + corpora["spoken"])
     tables = [text_item(example).table for example in examples]
     learners = {
         "Rules": lambda: by_rules,

@@ -5,22 +5,29 @@ python -m benchmarks.scale [shapes dictionary long_text large_file start_up pipe
 
 import os
 import random
+import re
 import subprocess
 import sys
 import tempfile
 import time
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+from safetensors.numpy import load_file
 
 from scripts.msra import msra_test
 from wc_lstm_hf import Dictionary, Tagger, pretrained_path
+from wc_lstm_hf.checkpoints import WEIGHTS_FILE
 
 from . import systems
 from .common import in_fresh_process, parser, peak_megabytes, print_header, print_row, seconds, speed
 
 COMMAND = str(Path(sys.executable).with_name("wc-lstm"))
+ENGLISH = Path(__file__).parents[1] / "LICENSE"
+ENTRIES, LONG_TEXTS, FILE_BYTES, MATRIX_SIZE, STARTS = 1_000_000, (500_000, 2_000_000), 100e6, 2048, 7
+MULTIPLIED = re.compile(r"(projection|_lstm|classifier)\.weight")  # each once a character; tables are only looked up
 
 
 def texts_of(data):
@@ -28,13 +35,14 @@ def texts_of(data):
 
 
 def save_fifty_types(folder):
-    """The bundled tagger with 47 more types, which cost the decoder the same whether or not they win."""
+    """The bundled tagger with more types, which cost the decoder the same whether or not they win."""
     from wc_lstm_hf import WCLSTMForTokenClassification, WCLSTMTokenizer
     from wc_lstm_hf.models.schemes import bio_labels
 
-    labels = bio_labels(["PER", "LOC", "ORG", *(f"T{number}" for number in range(47))])
+    own = Tagger.from_pretrained().types
+    labels = bio_labels([*own, *(f"T{number}" for number in range(len(own), 50))])
     model = WCLSTMForTokenClassification.from_pretrained(pretrained_path(), id2label=dict(enumerate(labels)))
-    model.classifier.bias.data[model.crf.states.type_ids > 2] = -10
+    model.classifier.bias.data[model.crf.states.type_ids >= len(own)] = -10
     model.save_pretrained(folder)
     WCLSTMTokenizer.from_pretrained(pretrained_path()).save_pretrained(folder)
     Tagger.from_pretrained(folder)
@@ -42,10 +50,10 @@ def save_fifty_types(folder):
 
 def shapes(data):
     texts, tagger, lac = texts_of(data), Tagger.from_pretrained(), systems.lac()
-    joined, english = "".join(texts), " ".join(Path("LICENSE").read_text().split())
+    joined, english = "".join(texts), " ".join(ENGLISH.read_text().split())
     inputs = {
-        "Queries of 6 characters": [joined[start : start + 6] for start in range(0, 60_000, 6)],
-        "Paragraphs of 1,000": [joined[start : start + 1000] for start in range(0, 100_000, 1000)],
+        "Queries of 6 characters": [joined[start : start + 6] for start in range(0, len(joined), 6)[:10_000]],
+        "Paragraphs of 1,000": [joined[start : start + 1000] for start in range(0, len(joined), 1000)[:100]],
         "English": [english[start : start + 100] for start in range(0, len(english), 100)] * 8,
     }
     for name, batch in inputs.items():
@@ -57,14 +65,15 @@ def shapes(data):
     print_row("Share of the matrix-product rate", matrix_share(tagger, texts))
 
 
-def matrix_share(tagger, texts):
-    from wc_lstm_hf.checkpoints import read_config
+def operations_a_character(folder):
+    """A multiplication and an addition for each weight of the projection, the two LSTMs and the head."""
+    return 2 * sum(values.size for name, values in load_file(folder / WEIGHTS_FILE).items() if MULTIPLIED.search(name))
 
-    config, bulk = read_config(tagger.folder), speed(tagger, texts)
-    inputs = config["char_embedding_size"] + config["word_embedding_size"] * (1 + config["both_word_ends"])
-    operations = 2 * 2 * 4 * config["hidden_size"] * (inputs + config["hidden_size"])
-    matrix = np.ones((2048, 2048), np.float32)
-    rate = 2 * 2048**3 / seconds(lambda: matrix @ matrix, 7)
+
+def matrix_share(tagger, texts):
+    operations, bulk = operations_a_character(tagger.folder), speed(tagger, texts)
+    matrix = np.ones((MATRIX_SIZE, MATRIX_SIZE), np.float32)
+    rate = 2 * MATRIX_SIZE**3 / seconds(lambda: matrix @ matrix, 7)
     share = f"{bulk * operations / rate:.0%} of numpy's {rate / 1e9:.0f} GFLOP/s in float32"
     return f"{share}, at {operations / 1e6:.2f} MFLOP a character"
 
@@ -75,7 +84,7 @@ def dictionary(data):
     characters, choose = [c for c in "".join(texts) if "一" <= c <= "鿿"], random.Random(0)
     entries = Dictionary(data / "gazetteers" / "THUOCL_diming.txt", type="LOC")
     entries.update(data / "gazetteers" / "company_short_names.txt", type="ORG")
-    while missing := 1_000_000 - len(entries):
+    while (missing := ENTRIES - len(entries)) > 0:
         entries.update({"".join(choose.choices(characters, k=choose.randint(3, 8))): "TERM" for _ in range(missing)})
     with tempfile.TemporaryDirectory() as folder:
         entries.save(Path(folder, "terms.tsv"))
@@ -85,13 +94,13 @@ def dictionary(data):
         loaded("北京")
         loading = time.perf_counter() - started
     share = speed(loaded, texts, 5) / speed(tagger, texts, 5)
-    print_row("A dictionary of a million entries", f"{share:.0%} of the speed without; loads in {loading:.1f} s")
+    print_row(f"A dictionary of {ENTRIES:,} entries", f"{share:.0%} of the speed without; loads in {loading:.1f} s")
 
 
 def long_text(data):
     texts, tagger = texts_of(data), Tagger.from_pretrained()
     joined, bulk = "".join(texts), speed(tagger, texts)
-    for length in (500_000, 2_000_000):
+    for length in LONG_TEXTS:
         share = speed(tagger, [(joined * 12)[:length]], 1) / bulk
         print_row(f"One string of {length:,}", f"{share:.0%} of bulk speed, peak {peak_megabytes():.0f} MB")
 
@@ -99,7 +108,7 @@ def long_text(data):
 def large_file(data):
     texts = texts_of(data)
     bulk, lines = speed(Tagger.from_pretrained(), texts), "".join(f"{text}\n" for text in texts).encode()
-    repeats = round(100e6 / len(lines))
+    repeats = round(FILE_BYTES / len(lines))
     with tempfile.NamedTemporaryFile() as file, open(os.devnull, "wb") as nowhere:
         file.write(lines * repeats)
         file.flush()
@@ -111,7 +120,7 @@ def large_file(data):
             time.sleep(0.2)
     assert process.returncode == 0
     share = repeats * sum(map(len, texts)) / (time.perf_counter() - started) / bulk
-    print_row("`wc-lstm tag` over 100 MB", f"{share:.0%} of bulk speed, peak {memory:.0f} MB")
+    print_row(f"`wc-lstm tag` over {FILE_BYTES / 1e6:g} MB", f"{share:.0%} of bulk speed, peak {memory:.0f} MB")
 
 
 def start_up(data):
@@ -121,7 +130,8 @@ def start_up(data):
         "`wc-lstm tag`, one sentence": [COMMAND, "tag", "王小明在杭州"],
     }
     for name, command in commands.items():
-        print_row(name, f"{seconds(lambda c=command: subprocess.run(c, capture_output=True, check=True), 7):.2f} s")
+        run = partial(subprocess.run, command, capture_output=True, check=True)
+        print_row(name, f"{seconds(run, STARTS):.2f} s")
 
 
 def pipeline(data):

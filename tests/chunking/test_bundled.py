@@ -7,6 +7,7 @@ from transformers import pipeline
 
 from wc_lstm_hf import Tagger, pretrained_path
 from wc_lstm_hf.cli import main
+from wc_lstm_hf.pretrained import PACKAGED
 from wc_lstm_hf.tagging.decoding import MAX_DEPTH, nested_phrases
 
 EXAMPLE = "本发明通过采用先进技术而提高生产力。"
@@ -38,8 +39,8 @@ def test_nesting_has_a_limit():
     assert [span[:2] for span in spans] == [(depth, 100) for depth in range(MAX_DEPTH)]
 
 
-def test_it_is_at_most_10_mb():
-    assert sum(file.stat().st_size for file in Path(pretrained_path("pp")).iterdir()) <= 10_000_000
+def test_it_adds_at_most_10_mb_to_the_package():
+    assert sum(file.stat().st_size for file in (PACKAGED / "pp").iterdir()) <= 10_000_000
 
 
 def test_it_scores_what_its_card_says(shared_data):

@@ -163,3 +163,13 @@ def test_the_lstms_input_stays_within_its_extremes(build):
     encoder.forward_lstm.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0]))
     encoder(**TOKENIZER("南京市长江大桥的", return_tensors="pt"))
     assert (seen[0].abs() <= encoder.input_extremes() + 1e-9).all()
+
+
+def test_a_quantized_table_is_widened_for_training(tmp_path):
+    frozen, inputs = quantized_model(), TOKENIZER("南京市长江大桥", return_tensors="pt")
+    frozen.save_pretrained(tmp_path)
+    model = WCLSTMForTokenClassification.from_pretrained(tmp_path, freeze_word_embeddings=False)
+    assert model.wc_lstm.words.embeddings.weight.requires_grad
+    model.save_pretrained(tmp_path)
+    again = WCLSTMForTokenClassification.from_pretrained(tmp_path)
+    torch.testing.assert_close(again(**inputs).logits, frozen(**inputs).logits)

@@ -62,9 +62,9 @@ def test_a_long_list_does_not_make_names_of_ordinary_words(found):
     assert found("这里的经济发展很快。", [*entries, ("快", "X", "force")]) == [("快", "X")]
 
 
-@pytest.mark.parametrize("word", ["长", "长安", "安汽", "长安汽车"])
+@pytest.mark.parametrize("word", ["长", "长安", "安街", "长安街"])
 def test_the_veto_is_by_the_probability_of_the_match(tagger, word, monkeypatch):
-    readings = tagger.n_best("长安汽车", 1000)
+    readings = tagger.n_best("长安街", 1000)  # nearly all that nine types allow
     probability = sum(
         reading["probability"]
         for reading in readings
@@ -73,7 +73,7 @@ def test_the_veto_is_by_the_probability_of_the_match(tagger, word, monkeypatch):
     monkeypatch.setattr(steering, "_inside_longer_entity", lambda _, tokens, __: np.zeros(len(tokens), bool))
     for factor in (0.99, 1.01):
         monkeypatch.setattr(dictionary_module, "_least_log_probability", lambda *_, f=factor: log(f * probability))
-        (spans,) = Tagger(tagger.emitter, {word: "PER"}).spans(["长安汽车"])
+        (spans,) = Tagger(tagger.emitter, {word: "PER"}).spans(["长安街"])
         assert any(span.label == "PER" and score == 1 for span, score in spans.items()) == (factor < 1)
 
 

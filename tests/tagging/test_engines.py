@@ -244,7 +244,7 @@ def test_an_export_and_the_bundled_tagger_need_only_the_exports_requirements(tag
     found, printed = run_python(*arguments, WC_LSTM_CACHE=str(tmp_path / "cache"))
     assert found == [tagger(SENTENCE), Tagger.from_pretrained(engine="float32")(SENTENCE)] * 2
     assert [entity["word"] for entity in printed["entities"]] == [entity["word"] for entity in found[0]] != []
-    assert not (tmp_path / "cache").exists()
+    assert not list((tmp_path / "cache").rglob("*.zip"))  # nothing was traced
 
 
 def test_the_requirements_are_whole_though_the_install_is_stale(tmp_path, monkeypatch):

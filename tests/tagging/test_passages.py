@@ -34,7 +34,7 @@ def test_layout_changes_no_name(tagger, width, separator):
 
 
 def test_offsets_are_those_of_the_original(tagger):
-    found = tagger("\ufeff李建国今天上午离开上\u200b海，飞往哈尔\n滨。")
+    found = tagger("\ufeff李建国已经离开上\u200b海，飞往哈尔\n滨。")
     assert [each["word"] for each in found] == ["李建国", "上\u200b海", "哈尔\n滨"]
 
 

@@ -3,6 +3,7 @@ import resource
 import shutil
 import subprocess
 import sys
+from collections import Counter
 from dataclasses import replace
 from unittest.mock import Mock
 
@@ -21,6 +22,7 @@ from wc_lstm_hf.training import encoding, trainer
 from wc_lstm_hf.training.encoding import Pieces, SimilarLengthSampler, collate, cut_example, encode_examples
 from wc_lstm_hf.training.evaluation import score
 from wc_lstm_hf.training.recipes import RECIPES, Recipe
+from wc_lstm_hf.training.start import resolve_start
 from wc_lstm_hf.training.trainer import Progress, training_arguments, training_seen_words
 
 SHORT = Recipe(epochs=3)
@@ -228,6 +230,19 @@ def test_characters_that_the_start_lacks_are_learned(tmp_path):
     assert list(map(len, Tagger.from_pretrained(tmp_path, engine="torch")(["他买了铱。", "他买了肟。"]))) == [1, 0]
 
 
+def test_characters_that_share_a_vector_are_moved_apart_if_the_corpus_has_them(tmp_path):
+    model, tokenizer = build_model(["甲乙丙丁"], ["X"], lexicon=["甲乙"])
+    rows = tokenizer.vocabulary.encode(["甲乙丙丁"])["input_ids"].tolist()
+    table = model.wc_lstm.char_embeddings.weight.data
+    table[rows[:3]] = table[rows[0]].clone()
+    model.save_pretrained(tmp_path)
+    tokenizer.save_pretrained(tmp_path)
+    built, _ = resolve_start(tmp_path, Recipe()).build(Counter("甲甲乙乙丙丁丁"), ["X"])
+    after = built.wc_lstm.char_embeddings.weight.detach()[rows]
+    assert (after != table[rows]).any(1).tolist() == [True, True, False, False]
+    assert len(after.unique(dim=0)) == 4
+
+
 @pytest.fixture
 def no_training(monkeypatch):
     monkeypatch.setattr(Progress, "on_train_begin", lambda *_, **__: pytest.fail("training began"))
@@ -324,6 +339,8 @@ def test_a_run_that_could_not_be_saved_is_saved_when_repeated(splits, tmp_path, 
         raise OSError("No space left on device")
 
     with monkeypatch.context() as patch, pytest.raises(OSError, match="No space left"):
+        ranks = iter([3, 2, 1])  # the best epoch is not the last
+        patch.setattr(trainer.RecipeTrainer, "evaluate", lambda *_, **__: {"eval_rank": next(ranks)})
         patch.setattr("wc_lstm_hf.training.train.write_model_card", fail)
         train(*splits, tmp_path, recipe=SHORT)
     assert [entry.name for entry in tmp_path.iterdir()] == [WORK_FOLDER]

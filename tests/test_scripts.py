@@ -1,0 +1,186 @@
+"""Rebuild everything that ships, in miniature and outside the repository."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from huggingface_hub import ModelCard
+from miniature import PLACES, Miniature, modules_of, run, save_bert
+from safetensors.numpy import load_file
+
+from scripts import bundling, held_out, own_corpus, raw_text, teacher
+from scripts.materials import Materials
+from wc_lstm_hf import Tagger, WCLSTMModel, pretrained, pretrained_path
+from wc_lstm_hf.tagging.engines.cache import BUNDLED_GRAPHS
+from wc_lstm_hf.training.recipes import Recipe
+from wc_lstm_hf.training.start import VECTORS_FILE, bundled_vectors
+
+# The modules that are no commands, each with a command that runs it.
+PARTS = dict.fromkeys(["msra", "open_corpora", "own_corpus", "raw_text", "word_features", "word_lists"], "materials")
+PARTS |= dict.fromkeys(["augmenting", "imitating", "optimising", "teacher"], "start")
+PARTS |= {"general_tests": "ner_card", "pp_recombining": "pp_teacher"}
+SMALL = {"imitating.BATCH_CHARACTERS": 300, "imitating.SORTED_TEXTS": 200, "start.STEPS": 2, "ner.STEPS": 60}
+SMALL |= {"teacher.EPOCHS": 2, "teacher.IMITATED_LAYER": 1, "teacher.BATCH_CHARACTERS": 300}
+SMALL |= {
+    "pp_teacher.EPOCHS": 3,
+    "pp_teacher.BATCH_CHARACTERS": 200,
+    "pp_teacher.COPIES": {"technical": 1, "spoken": 1},
+}
+SENTENCE = "王小明在杭州参观了华为公司的工厂。"
+
+
+@pytest.fixture(scope="module")
+def mini(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        mini = Miniature(tmp_path_factory.mktemp("scripts"), patch)
+        bert = save_bert(mini.root / "bert", 768)
+        for name, value in (SMALL | {"teacher.BERT": bert, "plain_vectors.BERT": bert}).items():
+            patch.setattr(f"scripts.{name}", value)
+        yield mini
+    teacher._tokenizer.cache_clear()
+
+
+@pytest.fixture(scope="module")
+def materials(mini):
+    run("scripts.materials", "--data", mini.data, "--synonyms", "words.vector")
+    run("scripts.pp_data", "--data", mini.data)
+    return Materials()
+
+
+@pytest.fixture(scope="module")
+def start(materials):
+    run("scripts.start", "--output", "start", "--device", "cpu")
+    return Path("start")
+
+
+@pytest.fixture(scope="module")
+def ner(start):
+    run("scripts.ner", "--start", start.resolve(), "--output", "taught", "--device", "cpu")
+    return Path("taught")
+
+
+@pytest.fixture(scope="module")
+def silver(materials):
+    run("scripts.pp_teacher", "--output", "silver.jsonl")
+    return Path("silver.jsonl")
+
+
+@pytest.fixture
+def package(tmp_path, monkeypatch):
+    """Where the scripts write instead of the package and model_cards/."""
+    for name in ("bundling.PACKAGED", "bundling.MODEL_CARDS", "ner_card.PACKAGED", "pp_card.PACKAGED"):
+        monkeypatch.setattr(f"scripts.{name}", tmp_path)
+    for name in ("ner", "pp"):
+        (tmp_path / name).mkdir()
+    return tmp_path
+
+
+def found(model):
+    return Tagger.from_pretrained(model).spans([SENTENCE])[0]
+
+
+@pytest.mark.parametrize("module", modules_of("scripts"))
+def test_each_module_has_a_smoke_run(module):
+    assert f"test_{PARTS.get(module, module)}" in globals()
+
+
+def test_held_out(mini):
+    reserved = next(raw_text.reserved_blocks(mini.data, "unlicensed/weibo"))[0]
+    assert held_out.usable(mini.data, [reserved, "今天下雨。"]) == ["今天下雨。"]
+
+
+def test_materials(mini, materials):
+    words, labelled = materials.read("words"), materials.labelled
+    assert {"杭州", "洛阳", "里昂", "转塘街道", "巴黎"} <= set(words) and "小山村" not in words
+    assert materials.features["counts"].shape[1] == len(words)
+    assert materials.read("names")["WORK"] == [["远山"]]
+    assert all(labelled[name] for name in ("written", "own", "cmner", "uner", "aishell", "own dev", "msra dev"))
+    assert not any(source.startswith("unlicensed") for source in materials.texts)
+    training = {text for texts in materials.texts.values() for text in texts}
+    assert training.isdisjoint(e.text for split in ("dev", "test") for e in own_corpus.held_out_set(mini.data, split))
+
+
+def test_start(start, materials):
+    encoder = WCLSTMModel.from_pretrained(start)
+    assert encoder.config.word_vocab_size == len(materials.read("words")) + 2
+    table = load_file(start / "model.safetensors")[pretrained.SHARED_WEIGHT]
+    assert table.dtype == np.int8 and abs(table).max() == 15
+
+
+def test_ner(ner):
+    assert set(Tagger.from_pretrained(ner).types) == set(own_corpus.TYPES)
+    assert (4, 6, "LOC") in found(ner)
+
+
+def test_ner_finish(ner, monkeypatch):
+    monkeypatch.setattr("scripts.ner_finish.RECIPE", Recipe(epochs=1))
+    for factor in (1.0, 0.5):
+        monkeypatch.setattr("scripts.ner_finish.FACTORS", np.array([factor]))
+        run("scripts.ner_finish", ner, f"finished-{factor}")
+    before, after = found("finished-1.0"), found("finished-0.5")
+    assert before and list(after) == list(before) and all(after[span] < before[span] for span in before)
+
+
+def test_bundling(start, ner, package, monkeypatch):
+    run("scripts.bundling", start, "start")
+    run("scripts.bundling", ner, "ner")
+    assert not (package / "ner" / "lexicon.txt").exists()
+    with pytest.raises(ValueError, match="does not have the bundled start's lexicon"):
+        bundling.bundle(Path(pretrained_path("pp")), "pp")
+    monkeypatch.setattr(pretrained, "PACKAGED", package)
+    assert found("ner") == pytest.approx(found(ner), abs=0.02)
+
+
+def test_ner_card(mini, package):
+    run("scripts.ner_card", "--data", mini.data)
+    card = ModelCard.load(package / "ner.md")
+    assert "### MSRA test" in card.text and "### Our test set: law" in card.text
+    assert (package / "ner.md").read_bytes() == (package / "ner" / "README.md").read_bytes()
+
+
+def test_pp_data(materials):
+    corpora = materials.read("pp")
+    assert list(corpora) == ["gsd", "technical", "spoken", "GSDSimp dev", "patents dev", "dialogs dev"]
+    for rows in corpora.values():
+        assert rows and {text[i:j] for text, [(i, j, _)] in rows} <= {f"在{place}" for place in PLACES}
+
+
+def test_pp_teacher(silver):
+    records = [json.loads(line) for line in silver.read_bytes().splitlines()]
+    first_characters = [record["text"][start] for record in records for start, _, _ in record["phrases"]]
+    assert first_characters.count("在") > len(records) / 2
+
+
+def test_pp(start, silver):
+    run("scripts.pp", "--silver", silver, "--start", start, "--output", "chunker", "--epochs", 3, "--batch-size", 16)
+    assert list(found("chunker")) == [(3, 6, "PP")]
+
+
+def test_pp_card(mini, silver, package):
+    run("scripts.pp_card", "--data", mini.data, "--silver", silver)
+    card = ModelCard.load(package / "pp.md")
+    assert "### Sinica" in card.text and f"{len(silver.read_bytes().splitlines())} passages" in card.text
+
+
+def test_plain_vectors(mini, tmp_path, monkeypatch):
+    for module in ("scripts.plain_vectors", "wc_lstm_hf.training.start"):
+        monkeypatch.setattr(f"{module}.VECTORS_FILE", tmp_path / VECTORS_FILE.name)
+    run("scripts.plain_vectors")
+    words, characters = bundled_vectors()
+    assert {"杭州", "洛阳"} <= set(words.words) and "杭" in characters.words
+    assert words.table.shape[1] == characters.table.shape[1] == 50
+
+
+def test_simplified(tmp_path, monkeypatch):
+    monkeypatch.setattr("scripts.simplified.SIMPLIFIED_FILE", tmp_path / "table.txt")
+    run("scripts.simplified")
+    _, traditional, simplified = (tmp_path / "table.txt").read_text(encoding="utf-8").splitlines()
+    assert len(traditional) == len(simplified) > 2000 and simplified[traditional.index("國")] == "国"
+
+
+def test_graphs(tmp_path, monkeypatch):
+    monkeypatch.setattr("scripts.graphs.BUNDLED_GRAPHS", tmp_path)
+    monkeypatch.setattr("scripts.graphs.GRAPH_FILES", ["int8"])  # a trace takes seconds
+    run("scripts.graphs")
+    assert {file.name for file in tmp_path.iterdir()} == {file.name for file in BUNDLED_GRAPHS.glob("*.int8.zip")}
