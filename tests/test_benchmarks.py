@@ -107,7 +107,7 @@ def test_common():
 
 
 def test_accuracy(table, few_vectors):
-    chosen = [accuracy.SUITES["defaults"][-1], accuracy.SUITES["paper"][-1], accuracy.SUITES["paper-msra"][0]]
+    chosen = [accuracy.SUITES["defaults"][3], accuracy.SUITES["paper"][-1], accuracy.SUITES["paper-msra"][0]]
     suites = {"small": [row._replace(recipe=replace(row.recipe, epochs=1), seeds=1) for row in chosen]}
     rows = table("accuracy", "small", SUITES=suites)
     assert [row[:2] for row in rows[1:]] == [[row.corpus, row.name] for row in chosen]

@@ -106,7 +106,8 @@ def test_the_student_learns_what_only_the_teacher_knows(encoder, tmp_path, monke
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize(("fine_tune", "layer", "layers"), [(False, None, 2), (False, 1, 1), (True, None, 3)])
 def test_an_encoder_learns_the_types(encoder, fine_tune, layer, layers, tmp_path, device):
-    teacher = Teacher(encoder, layer=layer, fine_tune=fine_tune, recipe=Recipe(8, 8, 0.005))
+    recipe = Recipe(8, 8, 0.005, encoder_share=1.0, adversarial=0.001)
+    teacher = Teacher(encoder, layer=layer, fine_tune=fine_tune, recipe=recipe)
     examples = TRAIN + [Example(*several(random.Random(seed).choices(MARKED[0] + PLAIN[0], k=4))) for seed in range(32)]
     tagger = teacher.prepare(examples, DEV, tmp_path, device)
     assert len(tagger.reader.model.base_model.encoder.layer) == layers

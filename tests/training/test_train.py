@@ -101,7 +101,7 @@ def test_adding_a_type_keeps_the_old_ones(splits, tmp_path):
     )
     before, after = (score(Tagger.from_pretrained(model, engine="torch"), splits[1]) for model in ("ner", tmp_path))
     assert after.of_types(["PER", "LOC", "ORG"]).f1 > before.of_types(["PER", "LOC", "ORG"]).f1 - 0.05
-    assert "| encoder_share | 0.1 |" in (tmp_path / "README.md").read_text(encoding="utf-8")
+    assert "| encoder_share | 0.04 |" in (tmp_path / "README.md").read_text(encoding="utf-8")
 
 
 def test_data_with_fewer_types_trains_at_the_full_rate_and_scores_as_evaluate_does(splits, tmp_path):
@@ -110,7 +110,7 @@ def test_data_with_fewer_types_trains_at_the_full_rate_and_scores_as_evaluate_do
     tagger = Tagger.from_pretrained(tmp_path, engine="torch")
     assert list(scores.types) == ["LOC", "PER"] and evaluate_tagger(tagger, dev).scores == scores
     assert score(tagger, splits[1]).types["ORG"].recall > 0.5
-    assert "| encoder_share | 1.0 |" in (tmp_path / "README.md").read_text(encoding="utf-8")
+    assert "| encoder_share | 0.2 |" in (tmp_path / "README.md").read_text(encoding="utf-8")
 
 
 def test_partly_annotated_text_does_not_teach_o(splits, tmp_path):

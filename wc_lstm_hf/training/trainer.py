@@ -190,7 +190,9 @@ class RecipeTrainer(Trainer):
         step = partial(super().training_step, *args, **kwargs)
         if not self.recipe.adversarial:
             return step()
-        return clean_and_adversarial(self.model.base_model.inputs_tap, self.recipe.adversarial, step)
+        encoder: Any = self.model.base_model
+        tap = getattr(encoder, "inputs_tap", None) or encoder.get_input_embeddings()  # a teacher has no tap
+        return clean_and_adversarial(tap, self.recipe.adversarial, step)
 
     def create_optimizer(self, model: Any = None) -> Any:
         encoder = [parameter for parameter in self.model.base_model.parameters() if parameter.requires_grad]
