@@ -1,12 +1,12 @@
 """Openly licensed corpora with entity labels, each to conventions of its own."""
 
-import gzip
 import random
 import re
 from pathlib import Path
 
 from wc_lstm_hf.corpora.example import Example
 from wc_lstm_hf.corpora.loading import read_corpus
+from wc_lstm_hf.corpora.text_files import numbered_lines
 from wc_lstm_hf.models.schemes import Span
 from wc_lstm_hf.training.encoding import cut_example
 
@@ -15,14 +15,9 @@ from .raw_text import LONGEST
 AISHELL_MARK = re.compile(r"\[(?P<PER>.+?)\]|\((?P<LOC>.+?)\)|<(?P<ORG>.+?)>|(?P<plain>.)")
 
 
-def _text(file: Path) -> str:
-    with gzip.open(file, "rt", encoding="utf-8") as lines:
-        return lines.read()
-
-
 def aishell(data: Path, split: str) -> list[Example]:
     examples = []
-    for line in _text(data / "aishell" / f"{split}.txt.gz").splitlines():
+    for _, line in numbered_lines(data / "aishell" / f"{split}.txt.gz"):
         text, spans = "", []
         for match in AISHELL_MARK.finditer(line.split(" ", 1)[1].strip()):
             kind = str(match.lastgroup)
@@ -49,7 +44,7 @@ def finre_texts(data: Path) -> list[str]:
         ranges = {"年": (1998, 2016), "月": (1, 12), "日": (1, 28), "季": (1, 4)}
         return re.sub("<N>(?=(.?))", lambda match: str(choose.randint(*ranges.get(match[1], (1, 99)))), text)
 
-    sentences = {line.split("\t")[3].strip() for line in _text(data / "finre" / "train.txt.gz").splitlines() if line}
+    sentences = {line.split("\t")[3].strip() for _, line in numbered_lines(data / "finre" / "train.txt.gz") if line}
     return [text for text in map(with_digits, sorted(sentences)) if len(text) <= LONGEST]
 
 

@@ -3,10 +3,10 @@
 import re
 import zipfile
 from collections import defaultdict
-from gzip import open as gzip_open
 from importlib.metadata import distribution
-from lzma import open as xz_open
 from pathlib import Path
+
+from wc_lstm_hf.corpora.text_files import numbered_lines
 
 HAN = re.compile("[\u4e00-\u9fff·]+")
 QUALIFIERS = {  # what the bracket after a Wikipedia title says, in either script
@@ -24,9 +24,7 @@ def _packaged(package: str, file: str) -> Path:
 
 
 def _lines(file: Path) -> list[str]:
-    opener = {".gz": gzip_open, ".xz": xz_open}.get(file.suffix, open)
-    with opener(file, "rt", encoding="utf-8-sig") as lines:
-        return [line.strip() for line in lines if line.strip()]
+    return [line.strip() for _, line in numbered_lines(file) if line.strip()]
 
 
 def jieba_entries() -> list[tuple[str, int, str]]:
