@@ -4,7 +4,9 @@ import shutil
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import numpy as np
 import pytest
+from safetensors.numpy import load_file, save_file
 
 from wc_lstm_hf import Tagger, pretrained_path
 from wc_lstm_hf.pretrained import PACKAGED
@@ -40,6 +42,24 @@ def test_a_damaged_or_missing_file_in_the_cache_is_written_again(cache, name):
     assert Path(pretrained_path(), name).read_bytes() == whole
     file.unlink()
     assert Path(pretrained_path(), name).read_bytes() == whole
+
+
+def test_a_later_call_reads_only_the_taggers_own_small_files(cache, monkeypatch):
+    first, opened, real_open = pretrained_path(), [], Path.open
+    monkeypatch.setattr(Path, "open", lambda file, **options: opened.append(file) or real_open(file, **options))
+    assert pretrained_path() == first
+    assert 0 < sum(file.stat().st_size for file in opened) < 3e6
+
+
+def test_an_upgrade_gets_a_folder_of_its_own(cache, tmp_path, monkeypatch):
+    old = Path(pretrained_path(), "model.safetensors")
+    weights = shutil.copytree(PACKAGED / "ner", tmp_path / "ner") / old.name
+    (tmp_path / "start").symlink_to(PACKAGED / "start")
+    save_file({name: np.zeros_like(value) for name, value in load_file(weights).items()}, weights, {"format": "pt"})
+    shutil.copystat(PACKAGED / "ner" / old.name, weights)  # some installers give all files one date
+    monkeypatch.setattr("wc_lstm_hf.pretrained.PACKAGED", tmp_path)
+    assert not load_file(Path(pretrained_path(), old.name))["signature"].any()
+    assert load_file(old)["signature"].any()
 
 
 def test_many_workers_may_start_at_once(cache):

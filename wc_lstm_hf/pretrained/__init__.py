@@ -13,7 +13,7 @@ from pathlib import Path
 PACKAGED = Path(__file__).parent
 BUNDLED = ("ner", "pp", "start")
 SHARED_FILE, SHARED_WEIGHT = "lexicon.txt", "words.embeddings.weight"
-CHECKSUM_FILE = "checksum"
+LISTING_FILE = "listing"  # the size and date of each file as it was assembled
 
 
 def cache_folder() -> Path:
@@ -41,16 +41,17 @@ def resolve_model(model: str | Path) -> str:
 def _whole(name: str, root: Path) -> Path:
     """A folder below `root` with all of a tagger's files, so that any library can load, copy or upload it."""
     parts = sorted((PACKAGED / name).iterdir())
-    folder = root / _checksum(parts) / name
-    files = [folder / file.name for file in [*parts, Path(SHARED_FILE)]]
+    # Its own weights fit only the word vectors that they were trained with, so these few bytes tell versions apart.
+    folder = root / f"{zlib.crc32(b''.join(map(Path.read_bytes, parts))):08x}" / name
+    files, listing = [folder / file.name for file in [*parts, Path(SHARED_FILE)]], folder.parent / LISTING_FILE
     with suppress(OSError):  # absent
-        if (folder.parent / CHECKSUM_FILE).read_bytes() == _checksum(files).encode():
+        if listing.read_bytes() == _listing(files):
             return folder
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
         _assemble(parts, Path(scratch))
-        Path(scratch, CHECKSUM_FILE).write_text(_checksum(Path(scratch, file.name) for file in files))
-        for file in [*files, folder.parent / CHECKSUM_FILE]:  # one by one, as other processes may be doing the same
+        Path(scratch, LISTING_FILE).write_bytes(_listing(Path(scratch, file.name) for file in files))
+        for file in [*files, listing]:  # one by one, as other processes may be doing the same
             Path(scratch, file.name).replace(file)
     return folder
 
@@ -63,13 +64,14 @@ def _assemble(parts: list[Path], folder: Path) -> None:
     weights = folder / "model.safetensors"
     shared = {f"wc_lstm.{SHARED_WEIGHT}": load_file(PACKAGED / "start" / weights.name)[SHARED_WEIGHT]}
     weights.write_bytes(save(load_file(weights) | shared, {"format": "pt"}))
+    installed = (PACKAGED / "start" / weights.name).stat().st_mtime
+    for file in folder.iterdir():  # so that an edit shows at once, and all processes arrive at the same listing
+        os.utime(file, (file.stat().st_atime, installed))
 
 
-def _checksum(files: Iterable[Path]) -> str:
-    value = 0
-    for file in files:
-        value = zlib.crc32(file.read_bytes(), value)
-    return f"{value:08x}"
+def _listing(files: Iterable[Path]) -> bytes:
+    """In whole seconds, which is all that a container's image keeps."""
+    return b"".join(b"%d %d\n" % (status.st_size, status.st_mtime) for status in map(Path.stat, files))
 
 
 @cache
