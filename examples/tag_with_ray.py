@@ -8,15 +8,10 @@ import argparse
 import pyarrow as pa
 import ray
 
-from wc_lstm_hf import Tagger
+from wc_lstm_hf import Tagger, result_features
 
-FIELDS = {
-    "entity_group": pa.string(),
-    "word": pa.string(),
-    "start": pa.int64(),
-    "end": pa.int64(),
-    "score": pa.float64(),
-}
+# Without it, a batch that has no entities would get a schema of its own.
+ENTITIES = result_features().arrow_schema.field("entities")
 
 
 class TagBatch:
@@ -25,8 +20,7 @@ class TagBatch:
 
     def __call__(self, batch):
         found = self.tagger(batch["text"].fill_null("").to_pylist())
-        # The type is given, as a batch without entities would otherwise get a schema of its own.
-        return batch.append_column("entities", pa.array(found, pa.list_(pa.struct(FIELDS))))
+        return batch.append_column(ENTITIES, pa.array(found, ENTITIES.type))
 
 
 parser = argparse.ArgumentParser(description=__doc__)

@@ -1,7 +1,9 @@
 """Run each script in examples/: in this process, to import torch once, unless it needs a Hub of its own."""
 
+import csv
 import json
 import os
+import re
 import runpy
 import subprocess
 import sys
@@ -13,6 +15,7 @@ import pyarrow.parquet as pq
 import pytest
 from click.testing import CliRunner
 from datasets import load_from_disk
+from fastapi.testclient import TestClient
 from huggingface_hub import ModelCard
 from loopback_hub import running_hub
 
@@ -25,7 +28,7 @@ TRAIN, DEV = EXAMPLES / "data" / "train.bio", EXAMPLES / "data" / "dev.bio"
 
 def run(script, *arguments):
     with patch.object(sys, "argv", [script, *map(str, arguments)]):
-        runpy.run_path(str(EXAMPLES / script))
+        return runpy.run_path(str(EXAMPLES / script))
 
 
 def f1(corpus, model):
@@ -74,6 +77,33 @@ def test_tag_with_pipeline(finetuned, capsys, bundled):
     assert found == ["王芳 PER 0 2", "杭州 LOC 3 5", "李明 PER 0 2", "北京 LOC 6 8"]
 
 
+@pytest.mark.parametrize(
+    ("rows", "expected"),
+    [
+        ("001,\n002,好。\n003,王芳在杭州工作。\n", [["003", "PER", "王芳", "0"], ["003", "LOC", "杭州", "3"]]),
+        ("001,\n", []),
+    ],
+)
+def test_tag_with_pandas(tmp_path, rows, expected):
+    (tmp_path / "in.csv").write_text("id,text\n" + rows, encoding="utf-8-sig")
+    run("tag_with_pandas.py", tmp_path / "in.csv", tmp_path / "out.csv")
+    header, *found = csv.reader((tmp_path / "out.csv").read_text("utf-8").splitlines())
+    assert header == ["id", "text", "entity_group", "word", "start", "end", "score"]
+    assert [[row[0], *row[2:5]] for row in found] == expected
+
+
+def test_serve_with_fastapi(tagger):
+    service = run("serve_with_fastapi.py")
+    client, texts = TestClient(service["app"], headers={"content-type": "application/json"}), ["王芳在杭州工作。", ""]
+    body = json.dumps({"texts": texts}).encode().ljust(service["MAX_BYTES"])
+    for content in (body, iter([body[:9], body[9:]])):
+        assert client.post("/tag", content=content).json() == {"entities": tagger(texts)}
+    assert client.post("/tag", content=body + b" ").status_code == 413
+    chunked = client.post("/tag", content=iter([body, b" "]))
+    assert (chunked.status_code, chunked.request.headers.get("content-length")) == (413, None)
+    assert client.post("/tag", json={"texts": [None]}).status_code == 422
+
+
 def test_tag_with_ray(tagger, tmp_path):
     pytest.importorskip("ray.data")
     texts = ["王芳在杭州工作。", "", "今天下雨。"]
@@ -85,3 +115,11 @@ def test_tag_with_ray(tagger, tmp_path):
     subprocess.run(command, env=private, check=True, timeout=200)
     rows = pq.read_table(tmp_path / "tagged").to_pylist()
     assert {row["text"]: row["entities"] for row in rows} == dict(zip(texts, tagger(texts), strict=True))
+
+
+def test_the_page_of_other_tools(capsys):
+    pytest.importorskip("spacy")
+    page = (EXAMPLES.parent / "docs" / "other-tools.md").read_text(encoding="utf-8")
+    for code in re.findall(r"(?s)```python\n(.*?)```", page):
+        exec(code, {})
+    assert re.findall(r"'([一-鿿]+)'", capsys.readouterr().out) == ["王芳", "杭州", "北京", "王芳", "杭州"]

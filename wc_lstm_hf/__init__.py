@@ -11,6 +11,7 @@ from .auto import register_when_imported
 from .pretrained import pretrained_path
 
 if TYPE_CHECKING:
+    from .corpora.arrow_datasets import result_features as result_features
     from .corpora.loading import load_corpus as load_corpus
     from .models.configuration_wc_lstm import WCLSTMConfig as WCLSTMConfig
     from .models.modeling_pp_chunker import PPChunkerConfig as PPChunkerConfig
@@ -35,6 +36,7 @@ _MODULES = {
     "PPChunkerTokenizer": "models.tokenization_pp_chunker",
     "PPChunkerForTokenClassification": "models.modeling_pp_chunker",
     "load_corpus": "corpora.loading",
+    "result_features": "corpora.arrow_datasets",
     "Tagger": "tagging.tagger",
     "Dictionary": "tagging.rules.dictionary",
     "build_model": "training.building",

@@ -1,7 +1,7 @@
-"""Hugging Face datasets to records, and examples to a dataset. Importing this module imports `datasets`."""
+"""Hugging Face datasets to records, examples to a dataset, and the schema of results. This imports `datasets`."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -60,3 +60,10 @@ def to_dataset(examples: Sequence[Example]) -> Dataset:
         columns["unlabelled"] = [[{"start": start, "end": end} for start, end in each.unlabelled] for each in examples]
         columns["unlabelled_types"] = [list(example.unlabelled_types) for example in examples]
     return Dataset.from_dict(columns, info=DatasetInfo(DESCRIPTION, features=Features(features)))
+
+
+def result_features(features: Mapping[str, Any] | None = None, column: str = "entities") -> Features:
+    """`features` and a column of a tagger's results, for `map`, which cannot tell their type from empty lists."""
+    text, offset = Value("string"), Value("int64")
+    entity = {"entity_group": text, "word": text, "start": offset, "end": offset, "score": Value("float64")}
+    return Features({**(features or {}), column: List(entity)})
