@@ -45,6 +45,7 @@ def test_card_holds_the_run(tmp_path):
     for line in (
         "| PER | 100.00 | 50.00 | 66.67 | 2 |",
         "| **NE** | 100.00 | 50.00 | 66.67 | 2 |",
+        "95% interval of F1: 17.27 to 95.04.",
         "Recall on the 2 spans unseen in training: 50.00.",
         "| News | training | CC BY-SA 4.0 | its authors |",
         "| learning_rate | 0.015 |",

@@ -1,5 +1,6 @@
 import json
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -72,3 +73,34 @@ def test_predictions_of_unlabelled_types_count_only_when_confirmed():
 def test_lengths_must_agree():
     with pytest.raises(ValueError, match="1 gold texts but predictions for 0"):
         score_spans([Example(TEXT)], [])
+
+
+def test_nested_spans_each_count():
+    university, city = Span(0, 4, "ORG"), Span(0, 2, "LOC")
+    scores = score_spans([Example("北京大学", (university, city))], [[city, Span(2, 4, "ORG")]])
+    assert scores.types == {"LOC": Counts(1, 1, 1), "ORG": Counts(1, 1, 0)}
+
+
+def all_or_nothing(right):
+    """The scores of texts with three entities each, of which a text has all right or all mistyped."""
+    gold, wrong = (WANG, HANGZHOU, LI), [span._replace(label="X") for span in (WANG, HANGZHOU, LI)]
+    return score_spans([Example(TEXT, gold)] * len(right), [gold if each else wrong for each in right])
+
+
+def test_the_interval_resamples_texts_and_not_entities():
+    right = [True] * 300 + [False] * 200
+    reach = 1.96 * (0.6 * 0.4 / 500) ** 0.5
+    assert all_or_nothing(right).f1_interval == pytest.approx((0.6 - reach, 0.6 + reach), abs=0.004)
+    assert all_or_nothing(right).f1_interval == all_or_nothing(right[::-1]).f1_interval
+
+
+def test_the_interval_of_twenty_texts_holds_the_true_f1():
+    samples = np.random.default_rng(0).random((60, 20)) < 0.6
+    intervals = [all_or_nothing(right).f1_interval for right in samples]
+    assert np.mean([low <= 0.6 <= high for low, high in intervals]) >= 0.9
+
+
+def test_a_small_set_without_errors_leaves_doubt():
+    assert all_or_nothing([True] * 2).f1_interval == pytest.approx((0.7575, 1), abs=1e-4)  # Wilson's 6 of 6 is 0.6097
+    assert all_or_nothing([False]).f1_interval == pytest.approx((0, 0.5615), abs=1e-4)
+    assert score_spans([Example(TEXT)], [[]]).f1_interval == (0, 1)

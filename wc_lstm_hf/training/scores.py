@@ -1,8 +1,9 @@
 """Strict span scores: a prediction is correct when its start, end and type all equal a gold span's."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from ..corpora.example import Example
@@ -10,6 +11,7 @@ from ..models.schemes import Span
 
 # The WC-LSTM paper scores Weibo's named entities and nominal mentions apart.
 GROUP_SUFFIXES = {"NE": ".NAM", "NM": ".NOM"}
+RESAMPLES = 2000
 
 
 def ratio(part: int, whole: int) -> float:
@@ -62,6 +64,17 @@ class Scores(Counts):
 
     types: dict[str, Counts] = field(default_factory=dict)
     unseen: Unseen | None = None
+    # How many texts have each pair of (correct spans, gold and predicted spans together).
+    tallies: Mapping[tuple[int, int], int] = field(default_factory=dict, repr=False)
+
+    @cached_property
+    def f1_interval(self) -> tuple[float, float]:
+        """Where F1 on endless texts of the same kind lies, with 95% confidence."""
+        if not self.gold + self.predicted:
+            return 0.0, 1.0
+        # Resampling sees no doubt in one long text, or in a few without an error. The count of spans still does.
+        ends = [*_wilson_interval(self), *(_bootstrap_interval(self.tallies) if self.tallies else ())]
+        return min(ends), max(ends)
 
     def of_types(self, names: Iterable[str]) -> Counts:
         return sum((self.types[name] for name in names), Counts(0, 0, 0))
@@ -72,12 +85,30 @@ class Scores(Counts):
         return {group: self.of_types(names) for group, names in members.items() if names}
 
     def to_dict(self) -> dict[str, Any]:
-        result = super().to_dict() | {"types": {name: counts.to_dict() for name, counts in self.types.items()}}
+        result = super().to_dict() | {"f1_interval": list(self.f1_interval)}
+        result["types"] = {name: counts.to_dict() for name, counts in self.types.items()}
         if self.groups:
             result["groups"] = {name: counts.to_dict() for name, counts in self.groups.items()}
         if self.unseen:
             result["unseen"] = self.unseen.to_dict()
         return result
+
+
+def _bootstrap_interval(tallies: Mapping[tuple[int, int], int]) -> list[float]:
+    """Of F1, over the texts. Those with the same tally are drawn together, so a million cost little more than ten."""
+    import numpy as np  # which `wc-lstm --help` does without
+
+    pairs, texts = map(np.array, zip(*sorted(tallies.items()), strict=True))
+    draw = np.random.default_rng(0).multinomial
+    correct, spans = np.transpose([draw(texts.sum(), texts / texts.sum()) @ pairs for _ in range(RESAMPLES)])
+    return np.quantile(2 * correct[spans > 0] / spans[spans > 0], [0.025, 0.975]).tolist()
+
+
+def _wilson_interval(counts: Counts, z: float = 1.96) -> list[float]:
+    """Of F1, if all spans were independent. F1 is 2s / (1 + s), for the share s of all distinct spans that is right."""
+    right, total = counts.correct, counts.gold + counts.predicted - counts.correct
+    centre, reach = right + z**2 / 2, z * (right * (total - right) / total + z**2 / 4) ** 0.5
+    return [2 * end / (total + z**2 + end) for end in (max(centre - reach, 0), min(centre + reach, total + z**2))]
 
 
 def judged_spans(example: Example, predicted: Iterable[Span]) -> list[Span]:
@@ -101,10 +132,12 @@ def score_spans(
     seen_words = {example.text[start:end] for example in seen or () for start, end, _ in example.spans}
     in_gold, in_predicted, in_both = Counter[str](), Counter[str](), Counter[str]()
     unseen_found: list[bool] = []
+    tallies = Counter[tuple[int, int]]()
     for example, spans in zip(gold, predicted, strict=True):
-        found = set(judged_spans(example, spans))
+        expected, found = set(map(Span._make, example.spans)), set(judged_spans(example, spans))
+        tallies[len(expected & found), len(expected) + len(found)] += 1
         in_predicted.update(span.label for span in found)
-        for span in example.spans:
+        for span in expected:
             in_gold[span.label] += 1
             in_both[span.label] += span in found
             if example.text[span.start : span.end] not in seen_words:
@@ -116,4 +149,5 @@ def score_spans(
         correct=in_both.total(),
         types={label: Counts(in_gold[label], in_predicted[label], in_both[label]) for label in labels},
         unseen=None if seen is None else Unseen(len(unseen_found), sum(unseen_found)),
+        tallies=tallies,
     )
