@@ -151,3 +151,24 @@ def test_concatenated_files_keep_their_first_words(tmp_path):
 def test_an_ordinary_corpus_is_pointed_to_its_setting(tmp_path):
     (tmp_path / "a.bmes").write_text("在 B-PP\n家 E-PP\n", encoding="utf-8")
     assert "--setting text" in run("cross-validate", tmp_path / "a.bmes", fails=True)
+
+
+def errors_on(page):
+    """The kind and the two sides' words of each."""
+    data = json.loads(re.search('"application/json">(.*?)</script>', page.read_text(encoding="utf-8"))[1])
+    return [
+        (kind, *(span and data["texts"][owner][1][span[0] : span[1]] for span in spans))
+        for owner, kind, *spans, _ in data["errors"]
+    ]
+
+
+def test_the_page_of_errors_of_a_treebank(checkpoint, tmp_path):
+    page, treebank = tmp_path / "errors.html", tmp_path / "a.parsed"
+    tree = "#1:1.[1] S(agent:Nh:他|source:PP(Head:P:从|DUMMY:PP(Head:Nc:北京))|goal:PP(Head:VC:学习))#。"
+    treebank.write_text(f"{tree}\n{tree}\n", encoding="utf-8")
+    assert "95% interval of F1" in run("evaluate", treebank, "--model", checkpoint, "--html", page)
+    assert errors_on(page) == [("missed", "学习", None)] * 2
+    run("evaluate", treebank, "--model", checkpoint, "--html", page, "--nested")
+    assert errors_on(page) == [("missed", "北京", None), ("missed", "学习", None)] * 2
+    run("cross-validate", treebank, "--setting", "words", "--rules", "--folds", 2, "--html", page)
+    assert [gold for _, gold, _ in errors_on(page)].count("学习") == 2

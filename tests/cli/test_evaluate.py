@@ -50,6 +50,11 @@ def counts(result):
     return [json.loads(result.stdout)[name] for name in ("gold", "predicted", "correct")]
 
 
+def kinds_on(page):
+    data = re.search('"application/json">(.*?)</script>', page.read_text(encoding="utf-8"))[1]
+    return [error[1] for error in json.loads(data)["errors"]]
+
+
 def test_table(evaluate, corpus):
     result = evaluate("--train", corpus({"王芳": "PER"}, "train.bio"))
     assert result.stdout.splitlines() == [
@@ -59,6 +64,7 @@ def test_table(evaluate, corpus):
         "PER         100.00   50.00   66.67        2          1        1",
         "Overall      66.67   50.00   57.14        4          3        2",
         "",
+        "95% interval of F1: 21.05 to 86.96",
         "Recall on entities unseen in training: 33.33 (1 of 3)",
     ]
 
@@ -66,11 +72,12 @@ def test_table(evaluate, corpus):
 def test_json(evaluate):
     result = json.loads(evaluate("--json").stdout)
     assert [result["precision"], result["recall"], result["f1"]] == pytest.approx([2 / 3, 1 / 2, 4 / 7])
+    assert result["f1_interval"] == pytest.approx([0.2105, 0.8696], abs=1e-4)
 
 
 def test_named_and_nominal_rows(evaluate):
     lines = evaluate(gold={"王芳": "PER.NAM", "人": "PER.NOM"}, predicted={"王芳": "PER.NAM", "的人": "PER.NOM"}).stdout
-    assert [line.split()[::3][:2] for line in lines.splitlines()[-3:-1]] == [["NE", "100.00"], ["NM", "0.00"]]
+    assert [line.split()[::3][:2] for line in lines.splitlines()[-5:-3]] == [["NE", "100.00"], ["NM", "0.00"]]
 
 
 def test_other_type_names_stop_until_mapped(evaluate):
@@ -85,9 +92,14 @@ def test_other_type_names_stop_until_mapped(evaluate):
 def test_one_renamed_type_stops_too(evaluate):
     gold = GOLD | {"杭州市": "GPE"}
     result = evaluate(gold=gold)
-    assert result.exit_code == 1 and "--types ORG,PER" in result.stderr
+    assert result.exit_code == 1 and "--types ORG,PER" in result.stderr and "--label-map GPE=LOC" in result.stderr
     assert counts(evaluate("--json", "--types", "ORG,PER", gold=gold)) == [3, 2, 2]
     assert counts(evaluate("--json", "--types", "ORG,PER,GPE,LOC", gold=gold)) == [4, 3, 2]
+
+
+def test_unrelated_types_on_both_sides_do_not_stop_it(evaluate):
+    result = evaluate("--json", gold={"王芳": "PER", "人": "ROLE"})
+    assert counts(result) == [2, 1, 1] and "cannot produce ROLE" in result.stderr
 
 
 def test_a_type_that_the_model_lacks_is_counted_and_reported(evaluate):
@@ -115,9 +127,9 @@ def test_nothing_to_score(evaluate):
 def test_error_page_shows_what_was_scored(evaluate, tmp_path):
     page = tmp_path / "errors.html"
     evaluate("--html", str(page))
-    assert re.findall('data-kind="(.*?)"', page.read_text(encoding="utf-8")) == ["wrong boundary", "missed"]
+    assert kinds_on(page) == ["wrong boundary", "missed"] and "21.05 to 86.96" in page.read_text(encoding="utf-8")
     evaluate("--html", str(page), "--label-map", "LOC=?")
-    assert re.findall('data-kind="(.*?)"', page.read_text(encoding="utf-8")) == ["missed"]
+    assert kinds_on(page) == ["missed"]
     assert "would overwrite" in evaluate("--html", str(tmp_path / "gold.bio")).stderr
     (mine := tmp_path / "index.html").write_text("<!doctype html><p>mine")
     assert "would overwrite" in evaluate("--html", str(mine)).stderr and mine.read_text().endswith("mine")

@@ -2,12 +2,15 @@
 
 import random
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from itertools import accumulate, pairwise
 from statistics import mean
 
 from ..corpora.example import Example
 from ..models.pp_columns import PHRASE, Columns, classify, rule_phrases
 from ..models.schemes import Span
 from ..tagging.tagger import Tagger
+from ..training.evaluation import Judged
 from ..training.scores import Scores, score_spans
 from .crfpp import Table
 from .fitting import Options, fit
@@ -16,6 +19,7 @@ from .treebanks import ParsedSentence, outermost
 
 Predict = Callable[[Sequence[Columns]], Sequence[Sequence[Span]]]
 Learn = Callable[[Sequence[Table]], Predict]
+Fold = dict[int, Sequence[Span]]  # predictions, by the index of their item
 
 
 def by_rules(sentences: Sequence[Columns]) -> list[list[Span]]:
@@ -31,14 +35,33 @@ def score_items(predict: Predict, items: Sequence[Item]) -> Scores:
     return score_spans([item.gold for item in items], list(map(Item.locate, items, found)))
 
 
-def cross_validate(items: Sequence[Item], learn: Learn, folds: int = 5, seed: int = 0) -> Iterator[Scores]:
-    """Each fold's scores. The folds depend only on the number of items and the seed."""
+def tag_folds(items: Sequence[Item], learn: Learn, folds: int = 5, seed: int = 0) -> Iterator[Fold]:
+    """Each fold, as tagged by what the others teach. The folds depend only on the number of items and the seed."""
     if not 2 <= folds <= len(items):
         raise ValueError(f"Cannot split {len(items)} sentences into {folds} folds.")
-    shuffled = random.Random(seed).sample(items, len(items))
+    shuffled = random.Random(seed).sample(range(len(items)), len(items))
     for fold in range(folds):
-        training = [item.table for position, item in enumerate(shuffled) if position % folds != fold]
-        yield score_items(learn(training), shuffled[fold::folds])
+        predict = learn([items[index].table for position, index in enumerate(shuffled) if position % folds != fold])
+        held_out = shuffled[fold::folds]
+        found = predict([items[index].table.columns for index in held_out])
+        yield {index: items[index].locate(spans) for index, spans in zip(held_out, found, strict=True)}
+
+
+def score_fold(items: Sequence[Item], fold: Fold) -> Scores:
+    return score_spans([items[index].gold for index in fold], list(fold.values()))
+
+
+def cross_validate(items: Sequence[Item], learn: Learn, folds: int = 5, seed: int = 0) -> Iterator[Scores]:
+    return (score_fold(items, fold) for fold in tag_folds(items, learn, folds, seed))
+
+
+def in_characters(item: Item, found: Sequence[Span]) -> tuple[str, Sequence[Span], Sequence[Span]]:
+    """The text with its gold and its predicted phrases. Where the item counts words, those are joined."""
+    if item.offsets:
+        return item.gold.text, item.gold.spans, found
+    words = item.table.columns[0]
+    spelt = replace(item, offsets=list(pairwise(accumulate(map(len, words), initial=0))))
+    return "".join(words), spelt.locate(item.gold.spans), spelt.locate(found)
 
 
 def learner(inputs: Inputs, options: Options | None) -> Learn:
@@ -50,12 +73,18 @@ def mean_scores(folds: Sequence[Scores]) -> dict[str, float]:
     return {name: mean(getattr(fold, name) for fold in folds) for name in ("precision", "recall", "f1")}
 
 
-def score_treebank(tagger: Tagger, sentences: Sequence[ParsedSentence], nested: bool = False) -> dict[str, Scores]:
-    """For the outermost phrases and, if `nested`, for those inside them and for all together."""
+def tag_treebank(tagger: Tagger, sentences: Sequence[ParsedSentence], nested: bool = False) -> list[Judged]:
+    """Each sentence's text, with its gold and its predicted phrases."""
     if PHRASE not in tagger.types:
         raise ValueError(f"The model marks {', '.join(tagger.types)}, and no {PHRASE}.")
-    gold = [sentence.text_phrases() for sentence in sentences]
-    found = [list(spans) for spans in tagger.spans([sentence.text for sentence in sentences], nested=nested)]
+    texts, choose = [sentence.text for sentence in sentences], list if nested else outermost
+    gold = [choose(sentence.text_phrases()) for sentence in sentences]
+    return list(zip(texts, gold, tagger.spans(texts, nested=nested), strict=True))
+
+
+def score_levels(texts: Sequence[Judged], nested: bool = False) -> dict[str, Scores]:
+    """For the outermost phrases and, if `nested`, for those inside them and for all together."""
+    gold, found = [spans for _, spans, _ in texts], [list(spans) for _, _, spans in texts]
     levels: dict[str, Callable[[Sequence[Span]], list[Span]]] = {"outermost": outermost}
     if nested:
         levels |= {"nested": _inner, "all": sorted}
@@ -63,6 +92,10 @@ def score_treebank(tagger: Tagger, sentences: Sequence[ParsedSentence], nested: 
         name: score_spans([Example("", tuple(choose(spans))) for spans in gold], list(map(choose, found)))
         for name, choose in levels.items()
     }
+
+
+def score_treebank(tagger: Tagger, sentences: Sequence[ParsedSentence], nested: bool = False) -> dict[str, Scores]:
+    return score_levels(tag_treebank(tagger, sentences, nested), nested)
 
 
 def _inner(phrases: Sequence[Span]) -> list[Span]:

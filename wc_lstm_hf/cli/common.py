@@ -1,8 +1,9 @@
-"""The argument types, the options and the table of scores that several commands share."""
+"""The argument types, the options, the table of scores and the page of errors that several commands share."""
 
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -12,7 +13,26 @@ CORPUS = click.Path(exists=True, path_type=Path)  # a file, or the folder of a d
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
 POSITIVE = click.FloatRange(min=0, min_open=True)
+PAGE_MARK = b"body > .wc-lstm"  # in the styles at the top of each of our pages
 
+
+def page_path(_context: click.Context, _option: click.Parameter, path: Path | None) -> Path | None:
+    """A place for the page that costs the user nothing. No corpus, dictionary or model looks like such a page."""
+    if path and not path.parent.is_dir():
+        raise click.BadParameter(f"there is no folder {path.parent}.")
+    if path and path.is_file():
+        with path.open("rb") as file:
+            if (top := file.read(2000)) and not (top.lstrip().startswith(b"<!doctype html>") and PAGE_MARK in top):
+                raise click.BadParameter(f"this would overwrite {path}, which is not a page that wc-lstm wrote.")
+    return path
+
+
+html_option = click.option(
+    "--html",
+    type=click.Path(dir_okay=False, path_type=Path),
+    callback=page_path,
+    help="Write a page of the errors here.",
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, with scores from 0 to 1.")
 output_option = click.option("--output", type=FOLDER, required=True, help="The model's folder.")
 overwrite_option = click.option("--overwrite", is_flag=True, help="Replace a model that is in that folder.")
@@ -45,11 +65,25 @@ def score_table(heading: str, rows: Mapping[str, Mapping[str, float]]) -> str:
     return "\n".join(name + " " * (widest - screen_width(name)) + figures for name, figures in lines)
 
 
+def interval_line(scores: Scores, name: str = "F1") -> str:
+    low, high = scores.f1_interval
+    return f"95% interval of {name}: {100 * low:.2f} to {100 * high:.2f}"
+
+
 def table_by_type(scores: Scores) -> str:
     pooled = scores.groups | {"Overall": scores}
     rows = scores.types | {f"({name})" if name in scores.types else name: counts for name, counts in pooled.items()}
     table = score_table("Type", {name: counts.to_dict() for name, counts in rows.items()})
+    table += f"\n\n{interval_line(scores)}"
     if unseen := scores.unseen:
         recall = f"{100 * unseen.recall:.2f} ({unseen.correct} of {unseen.gold})" if unseen.gold else "there are none"
-        table += f"\n\nRecall on entities unseen in training: {recall}"
+        table += f"\nRecall on entities unseen in training: {recall}"
     return table
+
+
+def write_errors(path: Path, texts: Iterable[Any], name: str, scores: Scores) -> None:
+    """`texts` are those of `render_errors`, from the corpus `name`."""
+    from ..tagging.html import render_errors
+
+    figures = f"precision {100 * scores.precision:.2f}, recall {100 * scores.recall:.2f}, F1 {100 * scores.f1:.2f}"
+    path.write_text("".join(render_errors(texts, f"{name}: {figures}. {interval_line(scores)}.")), encoding="utf-8")

@@ -8,7 +8,19 @@ from typing import Any
 
 import click
 
-from .common import CORPUS, FILE, POSITIVE, json_option, output_option, overwrite_option, revision_option, score_table
+from .common import (
+    CORPUS,
+    FILE,
+    POSITIVE,
+    html_option,
+    interval_line,
+    json_option,
+    output_option,
+    overwrite_option,
+    revision_option,
+    score_table,
+    write_errors,
+)
 
 READING = ("setting", "template", "transitions", "encoding")
 
@@ -62,6 +74,7 @@ def train(files: tuple[Path, ...], output: Path, overwrite: bool, dev: Path | No
     reading = {name: options.pop(name) for name in READING}
     if scores := train_chunker(files, dev, output, Options(**options), overwrite, **reading):
         click.echo(score_table("Dev set", {name: result.to_dict() for name, result in scores.items()}))
+        click.echo("\n" + "\n".join(map(interval_line, scores.values())))
 
 
 @pp.command("cross-validate")
@@ -70,7 +83,10 @@ def train(files: tuple[Path, ...], output: Path, overwrite: bool, dev: Path | No
 @click.option("--seed", default=0, help="Decides the folds.")
 @click.option("--rules", is_flag=True, help="Score the rule-based baseline, which reads no marks, instead.")
 @json_option
-def cross_validate(files: tuple[Path, ...], folds: int, seed: int, rules: bool, as_json: bool, **options: Any) -> None:
+@html_option
+def cross_validate(
+    files: tuple[Path, ...], folds: int, seed: int, rules: bool, as_json: bool, html: Path | None, **options: Any
+) -> None:
     """Cross-validate a feature CRF on the sentences of FILES: each fold's scores, and their means."""
     from ..chunking import evaluation
     from ..chunking.fitting import Options
@@ -79,7 +95,12 @@ def cross_validate(files: tuple[Path, ...], folds: int, seed: int, rules: bool, 
 
     items, _, setting = inputs = read_inputs(files, **{name: options.pop(name) for name in READING})
     learn = evaluation.learner(inputs, None if rules else Options(**options))
-    scores = list(evaluation.cross_validate(items, learn, folds, seed))
+    tagged = list(evaluation.tag_folds(items, learn, folds, seed))
+    scores = [evaluation.score_fold(items, fold) for fold in tagged]
+    if html:
+        found = {index: spans for fold in tagged for index, spans in fold.items()}
+        texts = (evaluation.in_characters(item, found[index]) for index, item in enumerate(items))
+        write_errors(html, texts, "All folds together", evaluation.score_fold(items, found))
     results, means = [fold.to_dict() for fold in scores], evaluation.mean_scores(scores)
     if as_json:
         click.echo(json.dumps({"setting": setting, "sentences": len(items), **means, "folds": results}))
@@ -121,15 +142,25 @@ def test(files: tuple[str, ...], model: str, revision: str | None, verbose: int,
 @click.option("--nested", is_flag=True, help="Also score the phrases inside phrases.")
 @encoding_option
 @json_option
-def evaluate(treebank: Path, model: str, revision: str | None, nested: bool, encoding: str, as_json: bool) -> None:
+@html_option
+def evaluate(
+    treebank: Path, model: str, revision: str | None, nested: bool, encoding: str, as_json: bool, html: Path | None
+) -> None:
     """Score a model on the raw text of TREEBANK, sentences without a phrase included."""
-    from ..chunking.evaluation import score_treebank
+    from ..chunking.evaluation import score_levels, tag_treebank
     from ..chunking.treebanks import read_treebank
     from ..tagging.tagger import Tagger
 
     sentences, tagger = read_treebank(treebank, encoding), Tagger.from_pretrained(model, revision=revision)
-    rows = {name: scores.to_dict() for name, scores in score_treebank(tagger, sentences, nested).items()}
-    click.echo(json.dumps(rows.pop("outermost") | rows) if as_json else score_table("Phrases", rows))
+    levels = score_levels(texts := tag_treebank(tagger, sentences, nested), nested)
+    rows = {name: scores.to_dict() for name, scores in levels.items()}
+    if as_json:
+        click.echo(json.dumps(rows.pop("outermost") | rows))
+    else:
+        intervals = (interval_line(scores, f"F1 ({name})") for name, scores in levels.items())
+        click.echo("\n".join([score_table("Phrases", rows), "", *intervals]))
+    if html:
+        write_errors(html, texts, treebank.name, levels["all" if nested else "outermost"])
 
 
 @pp.command()

@@ -1,19 +1,41 @@
 """Tagged text as self-contained HTML: a page of results, a notebook cell, and a page of errors.
 
-Spans that come as a mapping, as from `Tagger.spans`, are shown with their scores.
+Spans may lie inside each other. Those that come as a mapping, as from `Tagger.spans`, are shown with their scores.
 """
 
-import zlib
-from collections import Counter
+from bisect import bisect_left, insort
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jinja2
 
 from ..models.schemes import Span
 
-FIXED_HUES = {"PER": 45, "LOC": 140, "ORG": 215}
+# Each is as far as can be from those before it, also to a reader who lacks one kind of cone.
+COLOURS = (  # noqa: SIM905
+    "e90 097 06b c7a 5be d50 ee4 810 5fe 446 97f 9c9 00e b32 6df 049 948 664 ebc b0f e4d 995 0c5 60c f38 "
+    "f8d 7e7 68c 805 c1a c98 067 dda cc0 75d c16 744 360 680 718 975 5ba 0db 76a aac fa8 79f 648 a3c 979"
+).split()
+LINES, COLOURS_A_LINE = ("solid", "dashed", "dotted", "double"), 15  # later colours are closer, so the underline helps
+USUAL_TYPES = ("PER", "LOC", "ORG", "PRODUCT", "WORK", "EVENT", "TIME", "MONEY", "PERCENT")
+COMMONEST = 20
+
+
+class Palette(dict[str, str]):
+    """Each type's CSS. A usual type has its usual colour if that is free, and any other gets the first free one."""
+
+    def __init__(self) -> None:
+        self.taken: set[int] = set()
+
+    def __missing__(self, label: str) -> str:
+        usual = [USUAL_TYPES.index(label)] if label in USUAL_TYPES else []
+        self.taken.add(place := next(each for each in [*usual, *range(len(self) + 1)] if each not in self.taken))
+        colour, line = COLOURS[place % len(COLOURS)], LINES[place // COLOURS_A_LINE % len(LINES)]
+        red, green, blue = ((int(digit, 16) / 15) ** 2.2 for digit in colour)
+        ink = "000" if 0.2126 * red + 0.7152 * green + 0.0722 * blue > 0.18 else "fff"  # whichever contrasts more
+        return self.setdefault(label, f"--colour: #{colour}; --ink: #{ink}; --line: {line}")
 
 
 @dataclass
@@ -25,9 +47,14 @@ class Highlight:
     children: list["str | Highlight"] = field(default_factory=list)
 
 
+def _scores(spans: Iterable[Span]) -> dict[Span, float | None]:
+    """Each span once, with any score, and before those that it holds."""
+    scores = spans if isinstance(spans, Mapping) else dict.fromkeys(spans)
+    return {Span(*span): scores[span] for span in sorted(scores, key=lambda span: (span[0], -span[1]))}
+
+
 def nest(text: str, spans: Iterable[Span]) -> list[str | Highlight]:
     """Cut `text` into plain pieces and highlights."""
-    highlights = [Highlight(span, spans[span] if isinstance(spans, Mapping) else None) for span in spans]
     whole = Highlight(Span(0, len(text), ""))
     enclosing, position = [whole], 0
 
@@ -40,40 +67,35 @@ def nest(text: str, spans: Iterable[Span]) -> list[str | Highlight]:
         advance(enclosing[-1].span.end)
         enclosing.pop()
 
-    for highlight in sorted(highlights, key=lambda highlight: (highlight.span.start, -highlight.span.end)):
-        while enclosing[-1] is not whole and enclosing[-1].span.end <= highlight.span.start:
+    for span, score in _scores(spans).items():
+        while enclosing[-1] is not whole and enclosing[-1].span.end <= span.start:
             close()
-        if not 0 <= highlight.span.start < highlight.span.end <= enclosing[-1].span.end:
-            raise ValueError(
-                f"{highlight.span} is empty, leaves its text or crosses another span, so it cannot be shown."
-            )
-        advance(highlight.span.start)
-        enclosing[-1].children.append(highlight)
+        if not 0 <= span.start < span.end <= enclosing[-1].span.end:
+            raise ValueError(f"{span} is empty, leaves its text or crosses another span, so it cannot be shown.")
+        advance(span.start)
+        enclosing[-1].children.append(highlight := Highlight(span, score))
         enclosing.append(highlight)
     while enclosing:
         close()
     return whole.children
 
 
-def hue(label: str) -> int:
-    """A type has the same colour on every page."""
-    return FIXED_HUES.get(label, zlib.crc32(label.encode()) % 360)
-
-
 TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader(__package__), autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True
 )
-TEMPLATES.globals.update(nest=nest, hue=hue)
+TEMPLATES.globals.update(nest=nest)
+TEMPLATES.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
+NOTEBOOK_PALETTE = Palette()  # a type keeps its colour from cell to cell
 
 
 def render_fragment(text: str, spans: Iterable[Span]) -> str:
     """One text with its own styles, for `_repr_html_`."""
-    return TEMPLATES.get_template("fragment.html").render(text=text, spans=spans)
+    return TEMPLATES.get_template("fragment.html").render(text=text, spans=spans, style=NOTEBOOK_PALETTE.__getitem__)
 
 
 def render_page(results: Iterable[tuple[str, Iterable[Span]]]) -> Iterator[str]:
     """A page of (text, spans), in pieces as `results` yields them: `file.writelines(render_page(results))`."""
-    return TEMPLATES.get_template("results.html").generate(results=results)
+    return TEMPLATES.get_template("results.html").generate(results=results, style=Palette().__getitem__)
 
 
 class Mistake(NamedTuple):
@@ -90,29 +112,78 @@ class Mistake(NamedTuple):
             return "wrong boundary"
         return "wrong type" if self.gold[:2] == self.predicted[:2] else "wrong boundary and type"
 
-    @property
-    def types(self) -> list[str]:
-        return sorted({span.label for span in self if span})
-
 
 def find_mistakes(gold: Iterable[Span], predicted: Iterable[Span]) -> list[Mistake]:
-    """The mistakes in one text, from left to right. Gold spans do not overlap each other."""
+    """The mistakes in one text, from left to right.
+
+    A span is paired with those of the other side that overlap it. Where these lie inside each other, with the closest.
+    """
     expected, found = set(gold), set(predicted)
-    missed_at = {position: span for span in expected - found for position in range(span.start, span.end)}
-    mistakes = []
-    for span in found - expected:
-        overlapped = {missed_at[position] for position in range(span.start, span.end) if position in missed_at}
-        mistakes += [Mistake(other, span) for other in overlapped] or [Mistake(None, span)]
-    mistakes += [Mistake(span, None) for span in expected - found - {mistake.gold for mistake in mistakes}]
-    return sorted(mistakes, key=lambda mistake: sorted(span for span in mistake if span))
+    lost, wrong = expected - found, found - expected
+    lost_at = defaultdict[int, list[Span]](list)
+    for span in lost:
+        for position in range(span.start, span.end):
+            lost_at[position].append(span)
+    pairs = {(other, span) for span in wrong for at in range(span.start, span.end) for other in lost_at.get(at, ())}
+    partners = defaultdict[Span, list[Span]](list)
+    for one, other in sorted(pairs, key=_distance):
+        if _is_clear(one, partners[other]) and _is_clear(other, partners[one]):
+            insort(partners[one], other)
+            insort(partners[other], one)
+    mistakes = [Mistake(span, other) for span in lost for other in partners[span] or [None]]
+    mistakes += [Mistake(None, span) for span in wrong if not partners[span]]
+    return sorted(mistakes, key=lambda mistake: sorted(filter(None, mistake)))
+
+
+def _distance(pair: tuple[Span, Span]) -> tuple[Any, ...]:
+    starts, ends, labels = zip(*pair, strict=True)
+    return (max(starts) - min(ends)) / (max(ends) - min(starts)), labels[0] != labels[1], pair
+
+
+def _is_clear(span: Span, others: list[Span]) -> bool:
+    """Whether it overlaps none of `others`, which are in order and apart."""
+    before = bisect_left(others, (span.end,))
+    return not before or others[before - 1].end <= span.start
 
 
 def render_errors(results: Iterable[tuple[str, Collection[Span], Collection[Span]]], summary: str) -> Iterator[str]:
-    """A page, in pieces, of each (text, gold spans, predicted spans) that has a mistake."""
-    rows, kinds, types = [], Counter[str](), Counter[str]()
-    for number, (text, gold, predicted) in enumerate(results, 1):
-        if mistakes := find_mistakes(gold, predicted):
-            rows.append((number, text, gold, predicted, set(gold) & set(predicted), mistakes))
-            kinds.update(mistake.kind for mistake in mistakes)
-            types.update(label for mistake in mistakes for label in mistake.types)
-    return TEMPLATES.get_template("errors.html").generate(rows=rows, kinds=kinds, types=types, summary=summary)
+    """A page, in pieces, of the mistakes in each (text, gold spans, predicted spans).
+
+    The page holds them as data, and draws only the rows in view.
+    """
+    texts, errors = [], []
+    correct, confused = Counter[str](), Counter[tuple[str | None, ...]]()
+    alike: dict[tuple[Any, ...], list[int]] = {}  # the errors with the same words and types
+    for number, (text, *given) in enumerate(results, 1):
+        gold, predicted = sides = [_scores(spans) for spans in given]
+        correct.update(span.label for span in gold if span in predicted)
+        if not (mistakes := find_mistakes(gold, predicted)):
+            continue
+        for mistake in mistakes:
+            confused[tuple(span and span.label for span in mistake)] += 1
+            quotes = tuple(span and (text[span.start : span.end], span.label) for span in mistake)
+            alike.setdefault((mistake.kind, *quotes), []).append(len(errors))
+            score = predicted[mistake.predicted] if mistake.predicted else None
+            errors.append([len(texts), mistake.kind, *mistake, score and round(score, 6)])
+        marks = [
+            [[*span, score and round(score, 6), span in other] for span, score in side.items()]
+            for side, other in zip(sides, sides[::-1], strict=True)
+        ]
+        texts.append([number, text, *marks])
+    types = Counter[str]()
+    for pair, count in confused.items():
+        types.update(dict.fromkeys(filter(None, pair), count))
+    labels, palette = sorted(types | correct), Palette()
+    styles = {label: palette[label] for label in sorted(labels, key=lambda label: label not in USUAL_TYPES)}
+    commonest = sorted(alike.items(), key=lambda group: -len(group[1]))[:COMMONEST]
+    return TEMPLATES.get_template("errors.html").generate(
+        data={"texts": texts, "errors": errors, "styles": list(styles.items())},
+        kinds=Counter(error[1] for error in errors),
+        style=styles.get,
+        summary=summary,
+        labels=labels,
+        types=types,
+        correct=correct,
+        confused=confused,
+        commonest=commonest,
+    )

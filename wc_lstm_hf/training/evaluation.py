@@ -1,12 +1,14 @@
 """Judge a tagger against a corpus, after checking that the two mean the same things by their types."""
 
 import logging
+from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from ..corpora.example import Example
 from ..corpora.loading import Corpus, read_corpus
 from ..models.schemes import Span
+from ..tagging.html import find_mistakes
 from ..tagging.tagger import Tagger
 from .scores import Scores, judged_spans, score_spans
 
@@ -50,14 +52,31 @@ def unshared_types(
         gold_types, model_types = gold_types.intersection(chosen), model_types.intersection(chosen)
     never_labelled = set.intersection(*(set(example.unlabelled_types) for example in gold))
     only_in_gold, only_in_model = sorted(gold_types - model_types), sorted(model_types - gold_types - never_labelled)
-    shared = gold_types & model_types
-    # Names left over on both sides are probably two names for one thing, unless the user listed them.
-    if not shared or (only_in_gold and only_in_model and not chosen):
+    if not gold_types & model_types:
         remedy = "Rename gold types with --label-map GOLD=MODEL,..."
-        if shared:
-            remedy += f" or name the types to score, as in --types {','.join(sorted(shared))}"
         raise ValueError(f"The gold data and the model name their types differently. {both} {remedy}")
     return only_in_gold, only_in_model
+
+
+def check_synonyms(
+    gold: Sequence[Example], tagged: Sequence[Iterable[Span]], only_in_gold: list[str], only_in_model: list[str]
+) -> None:
+    """Stop where most entities of a type that the model lacks are found under one that the gold data lacks."""
+    totals, pairs = Counter[str](), Counter[tuple[str, str]]()
+    for example, found in zip(gold, tagged, strict=True):
+        lost = [span for span in example.spans if span.label in only_in_gold]
+        mistakes = find_mistakes(lost, [span for span in found if span.label in only_in_model])
+        totals.update(span.label for span in lost)
+        pairs.update(
+            (one.label, name) for one, name in {(one, other.label) for one, other in mistakes if one and other}
+        )
+    if renames := {old: new for (old, new), count in sorted(pairs.items()) if count > totals[old] / 2}:
+        found_as = ", ".join(f"{pairs[old, new]} of {totals[old]} {old} as {new}" for old, new in renames.items())
+        raise ValueError(
+            f"The gold data and the model seem to name a type differently: the model marks {found_as}. "
+            f"If they mean the same, add --label-map {','.join(map('='.join, renames.items()))}. "
+            f"If not, name the types to score, as in --types {','.join(sorted(set(types_in(gold)) - set(renames)))}"
+        )
 
 
 def evaluate_tagger(
@@ -75,6 +94,8 @@ def evaluate_tagger(
     scored = set(types or types_in(gold))
     gold = [replace(item, spans=tuple(span for span in item.spans if span.label in scored)) for item in gold]
     tagged = tagger.spans([example.text for example in gold])
+    if only_in_gold and only_in_model and not types:
+        check_synonyms(gold, tagged, only_in_gold, only_in_model)
     texts: list[Judged] = []
     for example, found in zip(gold, tagged, strict=True):
         judged = judged_spans(example, (span for span in found if span.label in scored))
