@@ -170,5 +170,6 @@ def test_the_page_of_errors_of_a_treebank(checkpoint, tmp_path):
     assert errors_on(page) == [("missed", "学习", None)] * 2
     run("evaluate", treebank, "--model", checkpoint, "--html", page, "--nested")
     assert errors_on(page) == [("missed", "北京", None), ("missed", "学习", None)] * 2
+    assert '<span lang="zh">学…</span>' in page.read_text(encoding="utf-8")  # counted by the preposition's place
     run("cross-validate", treebank, "--setting", "words", "--rules", "--folds", 2, "--html", page)
     assert [gold for _, gold, _ in errors_on(page)].count("学习") == 2

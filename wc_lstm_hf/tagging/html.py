@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import jinja2
 
+from ..models.pp_columns import PHRASE, object_start
 from ..models.schemes import Span
 
 # Each is as far as can be from those before it, also to a reader who lacks one kind of cone.
@@ -146,6 +147,12 @@ def _is_clear(span: Span, others: list[Span]) -> bool:
     return not before or others[before - 1].end <= span.start
 
 
+def _gist(text: str, span: Span) -> str:
+    """What errors must share to count as one. Phrases hardly ever recur, but their prepositions do."""
+    words = text[span.start : span.end]
+    return f"{words[: object_start(words)]}…" if span.label == PHRASE else words
+
+
 def render_errors(results: Iterable[tuple[str, Collection[Span], Collection[Span]]], summary: str) -> Iterator[str]:
     """A page, in pieces, of the mistakes in each (text, gold spans, predicted spans).
 
@@ -161,7 +168,7 @@ def render_errors(results: Iterable[tuple[str, Collection[Span], Collection[Span
             continue
         for mistake in mistakes:
             confused[tuple(span and span.label for span in mistake)] += 1
-            quotes = tuple(span and (text[span.start : span.end], span.label) for span in mistake)
+            quotes = tuple(span and (_gist(text, span), span.label) for span in mistake)
             alike.setdefault((mistake.kind, *quotes), []).append(len(errors))
             score = predicted[mistake.predicted] if mistake.predicted else None
             errors.append([len(texts), mistake.kind, *mistake, score and round(score, 6)])
