@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from click import UsageError
 from click.testing import CliRunner
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, assume, given, settings
 from hypothesis import strategies as st
 
 from wc_lstm_hf.cli.convert import convert
@@ -32,11 +32,13 @@ def examples(draw):
 
 
 @pytest.mark.parametrize(
-    ("format", "scheme"), [("jsonl", "bio"), ("dataset", "bio"), *(("conll", scheme) for scheme in WRITABLE_SCHEMES)]
+    ("format", "scheme"),
+    [("jsonl", "bio"), ("dataset", "bio"), ("doccano", "bio"), *(("conll", scheme) for scheme in WRITABLE_SCHEMES)],
 )
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow])
 @given(corpus=st.lists(examples(), min_size=1, max_size=3))
 def test_round_trip(tmp_path, format, scheme, corpus):
+    assume(format != "doccano" or (all(each.text.strip() for each in corpus) and any(each.spans for each in corpus)))
     write_corpus(corpus, tmp_path / "out", format, scheme, overwrite=True)
     assert read_corpus(tmp_path / "out", strict=True) == corpus
 

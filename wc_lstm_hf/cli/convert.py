@@ -13,7 +13,7 @@ import click
 from ..corpora.formats.brat import text_file
 from ..corpora.loading import read_corpus
 from ..corpora.text_files import plain_suffix
-from ..corpora.writers import WRITABLE_SCHEMES, check_target, corpus_lines, write_corpus
+from ..corpora.writers import TOOLS, WRITABLE_SCHEMES, check_target, corpus_lines, write_corpus
 from .corpus_options import corpus_options
 
 logger = logging.getLogger(__name__)
@@ -28,7 +28,7 @@ FORMAT_OF_SUFFIX = {"": "dataset", "jsonl": "jsonl", "json": "jsonl", **dict.fro
 @click.option(
     "--format",
     "format_",
-    type=click.Choice(["conll", "jsonl", "dataset"], case_sensitive=False),
+    type=click.Choice(["conll", "jsonl", "dataset", *TOOLS], case_sensitive=False),
     help="What to write.  [default: by the name of TARGET]",
 )
 @click.option(
@@ -41,7 +41,7 @@ FORMAT_OF_SUFFIX = {"": "dataset", "jsonl": "jsonl", "json": "jsonl", **dict.fro
 def convert(
     source: str, target: str, format_: str | None, scheme: str | None, overwrite: bool, reading: dict[str, Any]
 ) -> None:
-    """Check a corpus, and write it as a column file, JSON lines or a dataset.
+    """Check a corpus, and write it as a column file, JSON lines, a dataset, or a file for an annotation tool.
 
     TARGET is a file such as out.jsonl, out.conll or out.bmes.gz, or a folder name without a suffix for a dataset.
     Without it, JSON lines go to standard output.

@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from ..corpora.offsets import ENDS, UNITS
+from ..corpora.problems import UNCHANGED
 
 
 def split_names(_context: click.Context, _option: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...]:
@@ -55,6 +56,10 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "ends": {
         "type": click.Choice(ENDS),
         "help": "Whether such a file's ends lie after a span or on its last character.  [default: exclusive]",
+    },
+    "unchanged": {
+        "type": click.Choice(UNCHANGED),
+        "help": "For the texts of a tool's export whose pre-annotations nobody may have reviewed.",
     },
 }
 

@@ -1,12 +1,19 @@
 """One labelled text: a `Draft` as its file states it, and an `Example` as every writer, trainer and scorer takes it."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from ..models.schemes import Span
 
 UNLABELLED = "?"  # as a tag or as a span's label: nothing is known about this stretch of text
+
+
+class Origin(NamedTuple):
+    """What an annotation tool is told about a text, apart from its spans."""
+
+    fields: Mapping[str, Any] = {}  # the other ones of its record
+    is_predicted: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,6 +22,7 @@ class Example:
     spans: tuple[Span, ...] = ()  # in code points, sorted, not overlapping
     unlabelled: tuple[tuple[int, int], ...] = ()  # (start, end) regions about which nothing is known
     unlabelled_types: tuple[str, ...] = ()  # types that may occur outside the spans without being marked
+    origin: Origin = field(default_factory=Origin, compare=False, repr=False)
 
 
 class RawSpan(NamedTuple):
@@ -33,6 +41,7 @@ class Draft(NamedTuple):
     spans: Sequence[RawSpan]
     unlabelled_types: Sequence[str] = ()
     units: Sequence[str] = ()  # what a tool's offsets may count; empty where they are known to be ours
+    origin: Origin = Origin()
 
     @property
     def is_quoted(self) -> bool:

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, cast
@@ -48,6 +49,7 @@ def read_corpus(
     tag_column: int | None = None,
     offsets: str | None = None,
     ends: str | None = None,
+    unchanged: str | None = None,
 ) -> list[Example]:
     """Read a file, a brat folder or a dataset. Repairs are logged; bad input is a ValueError.
 
@@ -62,6 +64,7 @@ def read_corpus(
         tag_column: the column with the tags, from 1, if a column file has several.
         offsets: what offsets count where a file does not quote its spans: "code-points", "utf-16" or "graphemes".
         ends: whether such a file's ends are "exclusive" or "inclusive".
+        unchanged: "keep" or "skip" the texts of a tool's export whose pre-annotations nobody may have reviewed.
     """
     for option, value, choices in [("nested", nested, NESTED), ("offsets", offsets, UNITS), ("ends", ends, ENDS)]:
         if value not in choices and (value is not None or option == "nested"):
@@ -76,7 +79,7 @@ def read_corpus(
         raise ValueError(f"label_map must give each type a name, or O to drop it, but is {label_map}")
     unmarked = unlabelled_types.split(",") if isinstance(unlabelled_types, str) else unlabelled_types
     unmarked = [name.strip() for name in unmarked if name.strip()]
-    problems = Problems(strict, skip_bad_spans)
+    problems = Problems(strict, skip_bad_spans, unchanged)
     if isinstance(source, str | PathLike):
         name, drafts = file_name(source), list(_read_path(Path(source), encoding, tag_column, label_map, problems))
     else:
@@ -86,7 +89,7 @@ def read_corpus(
     for draft in drafts:
         draft = draft._replace(unlabelled_types=[*draft.unlabelled_types, *unmarked])
         if (example := check(draft, counting, label_map, nested, problems)).text:
-            examples.append(example)
+            examples.append(replace(example, origin=draft.origin))
         else:
             problems.note("empty texts, skipped", draft.place)
     problems.report()
@@ -94,6 +97,15 @@ def read_corpus(
         raise ValueError(f"{name} holds no annotated text")
     _warn_about_types(name, {span.label for draft in drafts for span in draft.spans}, unmarked, label_map)
     return examples
+
+
+def corpus_texts(path: FilePath, encoding: str = "utf-8") -> list[str]:
+    """The texts of a corpus or of an annotation tool's file, finished or not, whatever state their labels are in."""
+    problems = Problems(texts_only=True)
+    texts = [draft.text for draft in _read_path(Path(path), encoding, None, {}, problems)]
+    if problems.errors:
+        problems.report()
+    return texts
 
 
 def _read_path(

@@ -8,7 +8,7 @@ from ..models.schemes import Span
 from .example import UNLABELLED, Draft, RawSpan
 
 UNITS = ("code-points", "utf-16", "graphemes")
-CODE_POINTS = UNITS[:1]
+CODE_POINTS, UTF_16 = UNITS[:1], UNITS[1:2]
 ENDS = ("exclusive", "inclusive")
 
 # Ends are suspect if, of a sample, this many more and this share more cut a word than would as inclusive ends.
@@ -30,7 +30,7 @@ COUNTINGS = [
 
 def choose_counting(drafts: Sequence[Draft], offsets: str | None, ends: str | None) -> Counting:
     """How a file counts where it states offsets without quoting its spans."""
-    unquoted = [draft for draft in drafts if draft.units and draft.spans and not draft.is_quoted]
+    unquoted = [draft for draft in drafts if draft.units not in ((), UTF_16) and draft.spans and not draft.is_quoted]
     shift = (0, int(ends == "inclusive"))
     unit = offsets or _only_unit([draft for draft in unquoted if len(draft.units) > 1], shift)
     if ends is None:
@@ -40,6 +40,8 @@ def choose_counting(drafts: Sequence[Draft], offsets: str | None, ends: str | No
 
 def locate(draft: Draft, counting: Counting = COUNTINGS[0]) -> list[Span | None]:
     """Each span in code points, or None if it misses its text. Quotes overrule `counting`."""
+    if draft.units == UTF_16:  # we wrote it for doccano, where only a project's setting makes it count otherwise
+        counting = Counting("graphemes" if counting.unit == "graphemes" else "utf-16")
     spans = _measure(draft, counting if draft.units else Counting())
     if None in spans and draft.is_quoted:
         for other in COUNTINGS:

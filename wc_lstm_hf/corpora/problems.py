@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 logger = logging.getLogger(__name__)
 SHOWN = 10
+UNCHANGED = ("keep", "skip")
 
 
 def first_few(places: list[str]) -> str:
@@ -25,9 +26,15 @@ def other_spellings(types: Iterable[str]) -> Iterator[tuple[str, str]]:
 class Problems:
     """Each problem is a `kind`, such as "nested spans", and a place that starts with its file and line."""
 
-    def __init__(self, strict: bool = False, skip_bad_spans: bool = False) -> None:
+    def __init__(
+        self, strict: bool = False, skip_bad_spans: bool = False, unchanged: str | None = None, texts_only: bool = False
+    ) -> None:
+        if unchanged not in (*UNCHANGED, None):
+            raise ValueError(f"unchanged must be one of {', '.join(UNCHANGED)}, not {unchanged!r}")
         self.strict = strict
         self.skip_bad_spans = skip_bad_spans
+        self.unchanged = unchanged
+        self.texts_only = texts_only  # no label will be used, so a text need not be annotated
         self.warnings: defaultdict[str, list[str]] = defaultdict(list)
         self.errors: defaultdict[str, list[str]] = defaultdict(list)
 
@@ -50,6 +57,18 @@ class Problems:
             self.note("bad spans, left unlabelled", place)
         else:
             self.error("bad spans (correct them, or leave them unlabelled with --skip-bad-spans)", place)
+
+    def keeps_unchanged(self, place: str) -> bool:
+        """For a text whose labels are right if somebody has read it, which its file does not say."""
+        kind = "texts whose pre-annotations nobody may have reviewed"
+        if self.unchanged == "keep" or self.texts_only:
+            return True
+        if self.unchanged == "skip":
+            self.note(f"{kind}, skipped", place)
+        else:
+            advice = "if all were, as in an export of approved documents only, add --unchanged keep"
+            self.error(f"{kind} ({advice}; otherwise --unchanged skip)", place)
+        return False
 
     @contextmanager
     def of_record(self, place: str) -> Iterator[None]:

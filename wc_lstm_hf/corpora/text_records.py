@@ -36,11 +36,22 @@ to_json = json.JSONEncoder(ensure_ascii=False, check_circular=False, allow_nan=F
 _decode_from = json.JSONDecoder().raw_decode
 
 
+def to_plain_json(value: Any) -> str:
+    try:
+        return to_json(value)
+    except ValueError:  # JSON has no number for NaN and Infinity
+        return to_json(json.loads(json.dumps(value, default=_as_text), parse_constant=str))
+
+
 class Record(NamedTuple):
     place: str
     fields: dict[str, Any]
     texts: list[str]  # those of the chosen fields
     source: str  # the fields as a JSON object
+
+    def fields_but(self, chosen: str) -> dict[str, Any]:
+        left_out = _spellings(chosen, self.fields)
+        return {name: value for name, value in self.fields.items() if name not in left_out}
 
     def json_with(self, name: str, value: Any) -> str:
         """With one field added or replaced. The others are copied as written: a float would round a long decimal."""
@@ -106,11 +117,7 @@ def _parquet_rows(path: FilePath) -> Rows:
             rows = chain.from_iterable(batch.to_pylist() for batch in file.iter_batches(256, use_threads=False))
             _check_distinct(file.schema_arrow.names, str(path))
             for number, fields in enumerate(rows, 1):
-                try:
-                    source = to_json(fields)
-                except ValueError:  # JSON has no number for NaN and Infinity
-                    source = to_json(json.loads(json.dumps(fields, default=_as_text), parse_constant=str))
-                yield number, fields, source
+                yield number, fields, to_plain_json(fields)
         except (ArrowException, OSError) as error:
             raise ValueError(f"{path}: not a complete Parquet file ({error})") from error
 

@@ -1,18 +1,25 @@
-"""Examples to column files, JSON lines and datasets on disk, so that `read_corpus` reads the same examples back."""
+"""Examples to column files, JSON lines, datasets and annotation tools, so that `read_corpus` reads the same back."""
 
 import json
+import logging
 import re
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from ..models.schemes import OUTSIDE, SCHEMES, spans_to_tags
-from .example import UNLABELLED, Example
+from ..models.schemes import OUTSIDE, SCHEMES, Span, spans_to_tags
+from .example import UNLABELLED, Example, Origin
+from .formats import doccano, label_studio
 from .formats.tagged_tokens import touches_same_type
-from .text_files import PACKED, FilePath
+from .text_files import PACKED, FilePath, plain_suffix
+from .text_records import to_plain_json
 
+logger = logging.getLogger(__name__)
+
+TOOLS = {"doccano": doccano, "label-studio": label_studio}
 WRITABLE_SCHEMES = (*SCHEMES, "iob1")
 NAMES_OF_OTHER_FORMATS = (".parquet", ".ann", ".zip", ".xlsx", ".xls")  # the reader goes by these suffixes
 # Control characters and line separators would break the line, and a byte-order mark would vanish from the first one.
@@ -48,21 +55,61 @@ def json_line(example: Example) -> str:
     return json.dumps(record, ensure_ascii=False)
 
 
-def corpus_lines(examples: Iterable[Example], format: str, scheme: str = "bio") -> Iterator[str]:
-    """The lines of a "conll" or a "jsonl" file."""
-    if format not in ("conll", "jsonl"):
-        raise ValueError(f"lines are written as conll or jsonl, not as {format!r}")
+def tool_lines(tasks: Iterable[tuple[str, Iterable[Span], Origin]], tool: str) -> Iterator[str]:
+    """The lines of a file for one of the `TOOLS` to import. Spans that come as a mapping have scores."""
+    lines = map(to_plain_json, _tool_records(tasks, tool))
+    if tool == "doccano":
+        return lines
+    return chain("[", (f"{line}," if following else line for line, following in pairwise(chain(lines, [""]))), "]")
+
+
+def _tool_records(tasks: Iterable[tuple[str, Iterable[Span], Origin]], tool: str) -> Iterator[dict[str, Any]]:
+    renamed, empty = set(), 0
+    for text, spans, (fields, is_predicted) in tasks:
+        if not text.strip():
+            empty += 1
+            continue
+        names = {name: name for name in fields}
+        for name in TOOLS[tool].RESERVED.intersection(fields):
+            while names[name] in fields:
+                names[name] = f"original_{names[name]}"
+            renamed.add(f"{name!r} is now {names[name]!r}")
+        yield TOOLS[tool].to_record(text, spans, {names[name]: fields[name] for name in fields}, is_predicted)
+    if renamed:
+        logger.warning(f"Fields whose names {tool} needs were renamed: {', '.join(sorted(renamed))}")
+    if empty:
+        logger.warning(f"{empty:,} empty texts were left out, as there is nothing to label")
+
+
+def _tasks(examples: Sequence[Example]) -> Iterator[tuple[str, list[Span], Origin]]:
+    """Only scores tell predictions from labels, and a text without entities has none. So the whole corpus decides."""
+    is_predicted = any(each.origin.is_predicted for each in examples) or not any(each.spans for each in examples)
     for example in examples:
-        yield from conll_lines(example, scheme) if format == "conll" else [json_line(example)]
+        regions = [Span(*region, UNLABELLED) for region in example.unlabelled]
+        types = {"unlabelled_types": example.unlabelled_types} if example.unlabelled_types else {}
+        yield example.text, [*example.spans, *regions], Origin({**example.origin.fields, **types}, is_predicted)
+
+
+def corpus_lines(examples: Sequence[Example], format: str, scheme: str = "bio") -> Iterator[str]:
+    """The lines of a "conll" or a "jsonl" file, or of one for the `TOOLS`."""
+    if format in TOOLS:
+        return tool_lines(_tasks(examples), format)
+    if format == "conll":
+        return (line for example in examples for line in conll_lines(example, scheme))
+    if format != "jsonl":
+        raise ValueError(f"lines are written as conll, jsonl, {' or '.join(TOOLS)}, not as {format!r}")
+    return map(json_line, examples)
 
 
 def write_corpus(
     examples: Sequence[Example], path: FilePath, format: str, scheme: str = "bio", overwrite: bool = False
 ) -> None:
-    """Write "conll", "jsonl" (packed if the name ends in .gz or .xz) or a "dataset". A failure changes nothing."""
+    """Write `corpus_lines` (packed if the name ends in .gz or .xz) or a "dataset". A failure changes nothing."""
     opener = PACKED.get(Path(path).suffix.lower(), open)
     if format != "dataset" and Path(path).suffix.lower() in NAMES_OF_OTHER_FORMATS:
         raise ValueError(f"{path} would not read back as {format}. Give it another suffix")
+    if format == "label-studio" and plain_suffix(path) != ".json":
+        raise ValueError(f"Label Studio imports tasks only from a file named *.json, which {path} is not")
     path = Path(path).resolve()
     check_target(path, overwrite)
     _check_readable(examples)

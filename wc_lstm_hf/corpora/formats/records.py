@@ -3,12 +3,13 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
-from ..example import UNLABELLED, Draft, RawSpan
-from ..offsets import CODE_POINTS, UNITS
+from ..example import UNLABELLED, Draft, Origin, RawSpan
+from ..offsets import CODE_POINTS, UNITS, UTF_16
 from ..problems import Problems
-from .label_studio import Record, is_task, read_tasks
+from . import doccano
+from .label_studio import Record, is_task, read_tasks, unlabelled_types
 from .tagged_tokens import TaggedTokens, normal_tag, read_tagged
 
 
@@ -66,23 +67,42 @@ def read_records(numbered: Iterable[tuple[int, Any]], name: str, problems: Probl
     records = list(numbered)
     if any(is_task(record) for _, record in records):
         return read_tasks(records, name, problems)
-    items: list[Draft | TaggedTokens] = []
+    items: list[tuple[Draft | TaggedTokens, Origin]] = []
     for line, record in records:
         with problems.of_record(f"{name}:{line}"):
             if not isinstance(record, dict):
                 raise ValueError(f"expected an object with a text and its spans, but found {str(record)[:80]}")
-            if record.get("answer") in ("reject", "ignore") or record.get("labeled") is False:
+            if record.get(doccano.OFFSETS_NOTE):
+                draft = cast(Draft, _read_record(_fields(doccano.own_fields(record)), name, line))
+                if not doccano.may_be_unreviewed(record, draft.spans) or problems.keeps_unchanged(draft.place):
+                    items.append((draft._replace(units=UTF_16), _origin(record)))
+            elif record.get("answer") in ("reject", "ignore") or record.get("labeled") is False:
                 problems.note("records that were rejected, ignored or not annotated, skipped", f"{name}:{line}")
             else:
-                items.append(_read_record(_fields(record), name, line))
-    tagged = read_tagged([item for item in items if isinstance(item, TaggedTokens)], problems)
-    return [next(tagged) if isinstance(item, TaggedTokens) else item for item in items]
+                items.append((_read_record(_fields(record), name, line), _origin(record)))
+    tagged = read_tagged([item for item, _ in items if isinstance(item, TaggedTokens)], problems)
+    return [
+        (next(tagged) if isinstance(item, TaggedTokens) else item)._replace(origin=origin) for item, origin in items
+    ]
+
+
+def _origin(record: Record) -> Origin:
+    """The fields that hold neither the text nor its labels. Spans with scores are predictions."""
+    fields = _fields(record)
+    labels = {key: fields[key] for key in SPANS + TAGS if _are_labels(fields.get(key))}
+    text = next((key for key in TEXT if key in fields), None)
+    read = {text, *labels, "tokens", "unlabelled", "unlabelled_types", *doccano.NOTES}
+    spans = (span for each in labels.values() for span in each)
+    is_predicted = any(isinstance(span, dict) and "score" in span for span in spans)
+    return Origin({key: value for key, value in record.items() if key.lower() not in read}, is_predicted)
+
+
+def _are_labels(value: Any) -> bool:
+    return value in ([], {}) or _are_spans(value) or (isinstance(value, list) and bool(normal_tag(str(value[0]))))
 
 
 def _read_record(record: Record, name: str, line: int) -> Draft | TaggedTokens:
-    text, types = _first(record, TEXT), record.get("unlabelled_types", [])
-    if not (isinstance(types, list) and all(isinstance(each, str) for each in types)):
-        raise ValueError('"unlabelled_types" must be a list of type names')
+    text, types = _first(record, TEXT), unlabelled_types(record)
     # Beside its labels, a record may have topics, or like WikiANN "spans" that only repeat its tags in words.
     with_spans = [key for key in dict.fromkeys(SPANS + TAGS) if isinstance(text, str) and _are_spans(record.get(key))]
     if any(record[key] != record[with_spans[0]] for key in with_spans):
