@@ -199,6 +199,14 @@ def test_fifty_types_find_what_the_bundled_ones_do(tagger, tmp_path):
     assert len(wider.types) == 50 and list(wider.spans(texts)[0]) == list(tagger.spans(texts)[0])
 
 
+def test_selection(table, monkeypatch):
+    monkeypatch.setattr(Recipe, "sized_for", lambda self, *_: replace(self, epochs=1, batch_size=4))
+    rows = table("selection", "--seeds", 1, BATCH=4, ROUNDS=1)
+    assert [row[:2] for row in rows[1:]] == [[name, size] for name in ("Random", "--pick") for size in ("4", "8")]
+    assert rows[1][1:] == rows[3][1:] and number(rows[4][2]) > number(rows[3][2])
+    assert table("selection", "--seeds", 1, train=None) == rows  # it resumes without training
+
+
 def test_training(table, few_vectors, monkeypatch):
     monkeypatch.setattr(trainer, "Progress", trainer.Progress)  # which the benchmark replaces
     short = replace(training.PAPER_SIZE, epochs=2)

@@ -5,13 +5,17 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 import click
 
+from ..corpora.example import Example, Origin
 from ..corpora.text_files import plain_suffix
 from ..corpora.text_records import RECORD_SUFFIXES, Record, plain_texts, text_records, to_json
+from ..corpora.writers import TOOLS, conll_lines, tool_lines
 from ..models.schemes import Span
+from .common import CORPUS
 from .corpus_options import split_names
 from .tagger_options import tagger_options
 
@@ -25,9 +29,6 @@ def json_lines(results: Iterable[Tagged], name: str = "entities") -> Iterator[st
 
 
 def column_lines(results: Iterable[Tagged]) -> Iterator[str]:
-    from ..corpora.example import Example
-    from ..corpora.writers import conll_lines
-
     return ("\n".join(conll_lines(Example(text, tuple(spans)))) + "\n" for text, spans in results)
 
 
@@ -37,10 +38,17 @@ def html_page(results: Iterable[Tagged]) -> Iterator[str]:
     return render_page(results)
 
 
+def tool_file(results: Iterable[Any], tool: str) -> Iterator[str]:
+    """After its text and its spans, a result may have its record's other fields."""
+    tasks = ((text, spans, Origin(*fields, is_predicted=True)) for text, spans, *fields in results)
+    return (f"{line}\n" for line in tool_lines(tasks, tool))
+
+
 FORMATS: dict[str, Callable[[Iterable[Tagged]], Iterator[str]]] = {
     "jsonl": json_lines,
     "conll": column_lines,
     "html": html_page,
+    **{tool: partial(tool_file, tool=tool) for tool in TOOLS},
 }
 
 
@@ -93,6 +101,8 @@ def record_lines(results: Iterable[tuple[Record, list[Tagged]]], name: str, over
 @click.option("--overwrite", is_flag=True, help="Replace that field in a record that has it.")
 @click.option("--types", metavar="A,B,...", multiple=True, callback=split_names, help="Leave out all other types.")
 @click.option("--format", "output_format", type=click.Choice(list(FORMATS)), default="jsonl")
+@click.option("--pick", type=click.IntRange(min=1), metavar="N", help="Only the N texts most worth labelling next.")
+@click.option("--exclude", type=CORPUS, multiple=True, help="Leave out the texts of this corpus. May be repeated.")
 @click.option("--encoding", default="utf-8", help="Encoding of the input and dictionaries. Output is UTF-8.")
 @tagger_options
 def tag(
@@ -103,24 +113,35 @@ def tag(
     overwrite: bool,
     types: tuple[str, ...],
     output_format: str,
+    pick: int | None,
+    exclude: tuple[Path, ...],
     encoding: str,
     tagger: Any,
 ) -> None:
     """Find the entities in each TEXT, or in each line or record of a file."""
     from ..tagging.batching import chunk_arrivals
+    from ..tagging.selection import selected
 
     if texts and (file or fields):
         raise click.UsageError("Give either TEXT or --input. --field goes with a file or with standard input.")
     if len(fields) > 1:
         raise click.UsageError("Give one --field. For a second, tag the output again with another --entities-field.")
     file, tagger.types = file or "-", types or None
+    select = partial(selected, tagger, count=pick, exclude=exclude, encoding=encoding)
     write = partial(json_lines, name=entities_field) if output_format == "jsonl" else FORMATS[output_format]
     if fields or plain_suffix(file) in RECORD_SUFFIXES:
-        results = tagged_records(tagger, text_records(file, fields or ["text"], encoding))
+        fields = fields or ("text",)
+        results = tagged_records(tagger, select(text_records(file, fields, encoding), lambda record: record.texts[0]))
         if output_format == "jsonl":
             lines = record_lines(results, entities_field, overwrite)
+        elif output_format in TOOLS:
+            lines = tool_file(((*tagged, record.fields_but(fields[0])) for record, (tagged,) in results), output_format)
         else:
             lines = write(tagged for _, (tagged,) in results)
     else:
-        lines = write(tagged_texts(tagger, [texts] if texts else chunk_arrivals(plain_texts(file, encoding))))
+        lines = write(
+            tagged_texts(
+                tagger, [list(select(texts))] if texts else chunk_arrivals(select(plain_texts(file, encoding)))
+            )
+        )
     sys.stdout.writelines(lines)
