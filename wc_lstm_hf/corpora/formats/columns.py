@@ -3,13 +3,13 @@
 import json
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
-from functools import cache
+from collections.abc import Iterable, Iterator
+from functools import cache, lru_cache
 from itertools import islice, pairwise
 from statistics import multimode
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-from ...models.schemes import OUTSIDE, split_tag
+from ...models.schemes import OUTSIDE
 from ..example import UNLABELLED, Draft
 from ..problems import Problems, first_few
 from ..text_files import split_cells
@@ -19,18 +19,24 @@ TOKEN_HEADING = re.compile(r"tokens?|words?|char(acter)?s?|form|text(_a)?|文?�
 TAG_HEADING = re.compile(r"(ner|bio)?[ _]?(tags?|labels?)|ner|bio|(实体)?标[签注记]")
 SENTENCE_HEADING = re.compile(r"(sent(ence)?|句子?)[ _]?(#|id|idx|index|no|num|number|[编序]?号)?")
 PHRASE_TYPES = {"NP", "VP", "PP", "ADJP", "ADVP", "SBAR", "PRT", "CONJP", "INTJ", "LST", "UCP", "QP", "LCP", "DNP"}
-SAMPLE_LINES = 2000
+SAMPLE_LINES, MAX_MISSING_TAGS_SHARE, MAX_MEAN_WORD_LENGTH = 2000, 0.05, 3
 
+NO_ROW = re.compile(r"[\s,;]*$|-DOCSTART-|WID:|#(?![ \t,;]++\S+$)")  # but "# O" is one
 ESCAPED = re.compile(r"<U\+([0-9A-F]{4})>")  # how a tab or a line break is written as a token
 METADATA = re.compile(r"^# ?(text|unlabelled_types) ?= ?(.*)")
 POST_ID = re.compile(r"WID:\w+$")  # CMNER's, which twice follows the last tag of the post before it
 INNER_BOM = re.compile(r"(?<=\n)\ufeff(?=[^\s,;])")  # where files were concatenated
 JOINED_TAG = re.compile(r".[BIMESLU][-_]\w|[^\x00-\x7f]O$")
 LABEL_STUDIO_TOKEN = re.compile(r"^(?=\S*[一-鿿])(\S+) -X- _ ", re.MULTILINE)
-MAX_MISSING_TAGS_SHARE, MAX_MEAN_WORD_LENGTH = 0.05, 3
+
+# The kinds of line. A fault's is also its message.
+TOKEN, BREAK, COMMENT = "token", "break", "comment"
+BAD_LINE = "lines without a tag such as O or B-PER after a separator (a title starts with #)"
+NO_TAG, NO_TOKEN = "tokens without a tag", "tags without a token"
+TOO_WIDE = "tags beyond the last column, as where two lines ran together"
+REMEDIES = {NO_TAG: "read as O", NO_TOKEN: "read as a space", TOO_WIDE: "ignored"}
 
 Lines = Iterable[tuple[int, str]]
-Kind = Literal["token", "break", "comment", "unknown tag", "no separator", "token alone", "tag alone", "too wide"]
 
 
 class Layout(NamedTuple):
@@ -38,126 +44,107 @@ class Layout(NamedTuple):
     width: int
     token: int
     tag: int
-    ids: tuple[int, ...]  # columns that change with the sentence
+    ids: list[int]  # columns that change with the sentence
     ids_are_named: bool  # by a heading, so that an empty row ends no sentence
     header_line: int  # 0 if there is none
     sentence_a_line: bool
 
 
 def find_layout(content: str, name: str, tag_column: int | None) -> Layout | None:
-    """The first separator that gives a column of tags, and the columns by their headings. None if there are no tags."""
+    """The separator that sets off the most tags, and the columns by option or heading. None if there are no tags."""
     lines = content.split("\n")
-    distinct = {line for line in set(lines) if line.strip() and not line.startswith(("-DOCSTART-", "WID:"))}
-    distinct = {line for line in distinct if not line.startswith("#")} or distinct
-    usual = [each for each in "\t,;" if 2 * sum(each in line for line in distinct) >= len(distinct)]
-    for separator in [None] if "\t" in usual else [*usual, None]:  # spaces last, because "李, B-PER" has one
-        rows = [_split(line, separator) for line in distinct]
-        if (tag := _tag_column(rows, tag_column, name)) is not None:
-            break
-    else:
+    distinct = [line for line in dict.fromkeys(lines) if not NO_ROW.match(line)]
+    sample = distinct[:SAMPLE_LINES]
+    # Of those that do equally well the first is taken: "李, B-PER" also has a space, and "好 ,\tO O" a comma.
+    separators = [None, ",", ";"] if "\t" in "".join(sample) else [",", ";", None]
+    separator = max(separators, key=lambda each: len(_tagged_rows(sample, each)))
+    if not (rows := _tagged_rows(distinct, separator)) or 4 * len(rows) < len(distinct):
         return None
-    width = max(*multimode(map(len, rows)), tag + 1, 2)
-    top = {
-        number: [cell.strip() for cell in _split(line, separator, width)] + [""] * width
-        for number, line in enumerate(lines[:SAMPLE_LINES], 1)
-        if line in distinct
-    }
-    tagged = {number: row for number, row in top.items() if _tags(row[tag])}
-    header_line = next((n for n in top if n < next(iter(tagged), 0) and _is_header(top[n], tag)), 0)
-    headings = [cell.lower() for cell in top[header_line][:-width]] if header_line else []
-    named_ids = [column for column, heading in enumerate(headings) if SENTENCE_HEADING.fullmatch(heading)]
-    token, ids = _token_column(list(tagged.values()), headings, named_ids, tag, width, name)
-    sentence_a_line = any(len(_tags(cell)) > 1 for cell in {row[tag] for row in rows if len(row) > tag})
+    tag = _tag_column(rows, tag_column, name)
+    width = max(*multimode(map(len, rows)), tag + 1)
+    top = [[cell.strip() for cell in _split(line, separator, width)] + [""] * width for line in sample]
+    first = next((index for index, row in enumerate(top) if _tags(row[tag])), 0)
+    above = (index for index in reversed(range(first)) if top[index][tag])
+    header = next((at for at in above if tag in _headed(TAG_HEADING, top[at]) or _headed(TOKEN_HEADING, top[at])), None)
+    headings, header_line = ([], 0) if header is None else (top[header][:-width], lines.index(sample[header]) + 1)
+    columns = {at: [row[at] for row in top[first:]] for at in range(tag or width) if at != tag}
+    named_ids = _headed(SENTENCE_HEADING, headings)
+    token, ids = _token_column(columns, headings, named_ids, name)
+    sentence_a_line = any(len(_tags(row[tag])) > 1 for row in rows if len(row) > tag)
     return Layout(separator, width, token, tag, ids, bool(named_ids), header_line, sentence_a_line)
 
 
 def _split(line: str, separator: str | None, width: int = 2) -> list[str]:
-    if separator:
-        cells = split_cells(line, separator)
-        is_unquoted_separator = line.startswith(2 * separator) and len(cells) == width + 1
-        return [separator, *cells[2:]] if is_unquoted_separator else cells
-    if "\t" in line:
-        return split_cells(line, "\t")
-    cells = [cell for cell in line.split(" ") if cell]  # split() would also drop a full-width space
+    if separator or "\t" in line:
+        cells = split_cells(line, separator or "\t")
+        is_unquoted_separator = separator and line.startswith(2 * separator) and len(cells) == width + 1
+        return [line[0], *cells[2:]] if is_unquoted_separator else cells
+    cells = re.findall("[^ ]+", line)  # split() would also drop a full-width space
     return [" ", *cells] if line.startswith(" ") and len(cells) < width else cells
 
 
 def _items(cell: str) -> list[str]:
-    return cell.split("\x02") if "\x02" in cell else [item for item in cell.split(" ") if item]
+    return cell.split("\x02") if "\x02" in cell else re.findall("[^ ]+", cell)
 
 
+@lru_cache(maxsize=4096)
 def _tags(cell: str) -> list[str]:
     """The tags of a sentence, or the one of a token, whose type may hold a space. Empty if the cell holds none."""
     tags = [normal_tag(item) or "" for item in _items(cell)]
-    return tags if all(tags) else [tag] if (tag := normal_tag(cell)) and "\x02" not in cell else []
+    return tags if all(tags) else [tag] if (tag := normal_tag(cell)) else []
 
 
-def _tag_column(rows: list[list[str]], chosen: int | None, name: str) -> int | None:
-    """A column holds tags if most of its filled cells are tags. The first counts only if no other does."""
-    tagged, others, types = Counter[int](), Counter[int](), defaultdict[int, set[str]](set)
-    for (column, cell), count in Counter(cell for row in rows for cell in enumerate(row)).items():
-        if tags := _tags(cell):
-            tagged[column] += count
-            types[column] |= {split_tag(tag)[1] for tag in tags} - {""}
-        elif cell.strip():
-            others[column] += count
-    columns = sorted(column for column, count in tagged.items() if count >= max(others[column], len(rows) / 4))
-    if not columns or all(len(row) < 2 for row in rows):
-        return None
-    columns = [column for column in columns if column] or columns
-    numbers = " and ".join(str(column + 1) for column in columns)
-    if chosen is not None:
-        if chosen - 1 not in columns:
-            raise ValueError(f"{name}: --tag-column is {chosen}, but the tags are in column {numbers}")
-        return chosen - 1
-    # Set aside columns that are all O, or that hold syntactic chunks as in CoNLL-2003.
-    typed = [column for column in columns if types[column]] or columns[-1:]
-    best, *rivals = [column for column in typed if types[column] - PHRASE_TYPES] or typed
-    if rivals:
+def _tagged_rows(lines: list[str], separator: str | None) -> list[list[str]]:
+    return [row for line in lines if len(row := _split(line, separator)) > 1 and any(map(_tags, row))]
+
+
+def _tag_column(rows: list[list[str]], chosen: int | None, name: str) -> int:
+    """Of the columns that are mostly tags: the chosen one, or the only one with more than O and syntactic chunks."""
+    counts = Counter(at for row in rows for at, cell in enumerate(row) if _tags(cell))
+    columns = sorted(at for at, count in counts.items() if 2 * count > max(counts.values()))
+    numbers = " and ".join(str(at + 1) for at in columns)
+    if chosen is not None and chosen - 1 not in columns:
+        raise ValueError(f"{name}: --tag-column is {chosen}, but the tags are in column {numbers}")
+    types = {(at, tag[2:]) for row in rows for at in columns if at < len(row) for tag in _tags(row[at]) if tag[2:]}
+    typed = {at for at, kind in types if kind not in PHRASE_TYPES} or {at for at, _ in types} or {columns[-1]}
+    if chosen is None and len(typed) > 1:
         raise ValueError(f"{name}: columns {numbers} all hold tags. Choose one with --tag-column")
-    return best
+    return typed.pop() if chosen is None else chosen - 1
 
 
-def _is_header(row: list[str], tag: int) -> bool:
-    names = [cell.lower() for cell in row]
-    return bool(TAG_HEADING.fullmatch(names[tag]) or (names[tag] and any(map(TOKEN_HEADING.fullmatch, names))))
+def _headed(heading: re.Pattern[str], row: list[str]) -> list[int]:
+    return [at for at, cell in enumerate(row) if heading.fullmatch(cell.lower())]
 
 
 def _token_column(
-    rows: list[list[str]], headings: list[str], named_ids: list[int], tag: int, width: int, name: str
-) -> tuple[int, tuple[int, ...]]:
+    columns: dict[int, list[str]], headings: list[str], named_ids: list[int], name: str
+) -> tuple[int, list[int]]:
     """The column of the tokens, by its heading or as the first that holds no ids, and the columns of sentence ids."""
-    columns = {column: [row[column] for row in rows] for column in range(tag or width) if column != tag}
     repeating = [at for at, cells in columns.items() if 2 * sum(b in ("", a) for a, b in pairwise(cells)) >= len(cells)]
-    token = next((at for at, heading in enumerate(headings) if TOKEN_HEADING.fullmatch(heading) and at != tag), None)
-    if token is None:
+    if not (fitting := _headed(TOKEN_HEADING, headings)):
         candidates = [at for at, cells in columns.items() if not "".join(cells).isascii()] or list(columns)
         numbered = [at for at in candidates if all(cell.isascii() and cell[-1:].isdigit() for cell in columns[at])]
-        token = next((at for at in candidates if at not in named_ids + repeating + numbered), candidates[-1])
-        if headings and token != max(columns):
+        fitting = [at for at in candidates if at not in named_ids + repeating + numbered] or candidates[-1:]
+        if headings and fitting[0] != max(columns):
             raise ValueError(f"{name}: no heading of {headings} says which column is the text. Name it 'token'")
-    return token, tuple({*named_ids, *(at for at in repeating if at < token)} - {token, tag})
+    return fitting[0], named_ids + [at for at in repeating if at < fitting[0]]
 
 
 def read_conll(content: str, layout: Layout, name: str, problems: Problems) -> Iterator[Draft]:
-    _refuse_label_studio(content, name)
-    lines: Lines = enumerate(INNER_BOM.sub("", content).split("\n"), 1)
-    for number, line in islice(lines, layout.header_line):
-        if number < layout.header_line and line.strip(" \t,;") and not line.startswith("#"):
-            problems.note("title lines above the headings, skipped", f"{name}:{number}: {line[:80]!r}")
-    if "WID:" in content:  # an empty line takes the place of each post's id
-        lines = ((number, part) for number, line in lines for part in POST_ID.split(line))
-    read = _sentence_a_line if layout.sentence_a_line else _token_a_line
-    return read_tagged(list(read(lines, layout, name, problems)), problems)
-
-
-def _refuse_label_studio(content: str, name: str) -> None:
     words = LABEL_STUDIO_TOKEN.findall(content) if " -X- _ " in content else []
     if sum(map(len, words)) > MAX_MEAN_WORD_LENGTH * len(words):
         raise ValueError(
             f"{name}: Label Studio's CoNLL export splits only at spaces, so {max(words, key=len)[:40]!r} is one token "
             "and the places of its entities are lost. Export the project as JSON"
         )
+    lines: Lines = enumerate(INNER_BOM.sub("", content).split("\n"), 1)
+    for number, line in islice(lines, layout.header_line):
+        if number < layout.header_line and not NO_ROW.match(line):
+            problems.note("title lines above the headings, skipped", f"{name}:{number}: {line[:80]!r}")
+    if "WID:" in content:  # an empty line takes the place of each post's id
+        lines = ((number, part) for number, line in lines for part in POST_ID.split(line))
+    read = _sentence_a_line if layout.sentence_a_line else _token_a_line
+    return read_tagged(list(read(lines, layout, name, problems)), problems)
 
 
 def _sentence_a_line(lines: Lines, layout: Layout, name: str, problems: Problems) -> Iterator[TaggedTokens]:
@@ -176,21 +163,21 @@ def _token_a_line(lines: Lines, layout: Layout, name: str, problems: Problems) -
     # Two million lines of characters and tags hold only a few thousand distinct ones.
     parse = cache(lambda line: _parse(line, layout))
     sentences: list[TaggedTokens] = []
-    faults: defaultdict[Kind, list[str]] = defaultdict(list)
+    faults: defaultdict[str, list[str]] = defaultdict(list)
     metadata: dict[str, str] = {}
     is_open, sentence_id = False, ""
     for number, line in lines:
         kind, token, tag, own_id = parse(line)
-        if kind == "break":
+        if kind == BREAK:
             is_open, metadata = False, {}
             continue
-        if kind == "comment" or (kind == "unknown tag" and token == "#" and not is_open):
+        if kind == COMMENT or (kind == BAD_LINE and token == "#" and not is_open):
             metadata.update(METADATA.findall(line))
             is_open &= not metadata  # which is about the sentence below it
             continue
-        if kind != "token":
-            is_title = kind in ("token alone", "no separator") and not sentences and len(token) > 1
-            faults["unknown tag" if is_title else kind].append(f"{name}:{number}: {line.rstrip()[:80]!r}")
+        if kind != TOKEN:
+            is_title = kind == NO_TAG and not sentences and len(token) > 1
+            faults[BAD_LINE if is_title else kind].append(f"{name}:{number}: {line.rstrip()[:80]!r}")
         if not is_open or (own_id and own_id != sentence_id):
             types, numbers = _parse_types(metadata.get("unlabelled_types", ""), f"{name}:{number}"), list[int]()
             sentences.append(sentence := TaggedTokens(name, numbers, [], [], metadata.get("text"), types))
@@ -198,49 +185,38 @@ def _token_a_line(lines: Lines, layout: Layout, name: str, problems: Problems) -
         numbers.append(number)
         sentence.tokens.append(token)
         sentence.tags.append(tag)
-    _report(faults, sum(len(sentence.tokens) for sentence in sentences), layout, problems)
-    return sentences
-
-
-def _parse(line: str, layout: Layout) -> tuple[Kind, str, str, str]:
-    """The kind of line, its token, its tag and its sentence's id."""
-    cells = _split(line, layout.separator, layout.width)
-    if not "".join(cells).strip() or line.startswith("-DOCSTART-"):
-        return "comment" if layout.ids_are_named else "break", "", "", ""
-    if len(cells) == 1 and (tag := normal_tag(line)) and line in (OUTSIDE, tag) and line != UNLABELLED:
-        return "tag alone", " ", tag, ""  # an editor trimmed the line of a space
-    padded = cells + [""] * layout.width
-    token, written = padded[layout.token], padded[layout.tag].strip()
-    tag = normal_tag(written)
-    if line.startswith("#"):
-        is_row = len(cells) == layout.width and not METADATA.match(line) and (tag or token == "#")
-        if not is_row and not (tag and "\t" in line and " " not in token):
-            return "comment", "", "", ""
-    token = token.strip(" ") or " "
-    if escaped := ESCAPED.fullmatch(token):
-        token = chr(int(escaped[1], 16))
-    kind: Kind
-    if tag:
-        kind = "too wide" if any(map(normal_tag, cells[layout.width :])) else "token"
-    elif written:
-        kind = "unknown tag"
-    else:
-        kind = "no separator" if JOINED_TAG.search(token) or (layout.separator or "") not in line else "token alone"
-    return kind, token, tag or OUTSIDE, " ".join(padded[column] for column in layout.ids).strip()
-
-
-def _report(faults: Mapping[Kind, list[str]], token_count: int, layout: Layout, problems: Problems) -> None:
-    if len(untagged := faults["token alone"]) >= max(MANY_REPAIRS, MAX_MISSING_TAGS_SHARE * token_count):
+    token_count = sum(len(sentence.tokens) for sentence in sentences)
+    if len(untagged := faults[NO_TAG]) >= max(MANY_REPAIRS, MAX_MISSING_TAGS_SHARE * token_count):
         raise ValueError(
             f"{len(untagged):,} of {token_count:,} tokens have no tag, so the format must be wrong. "
             f"Write O outside entities, and {UNLABELLED} where the tag is not known.{first_few(untagged)}"
         )
-    no_tag = f"lines without a tag such as O or B-PER in column {layout.tag + 1} (a title starts with #)"
-    problems.error(no_tag, *faults["unknown tag"])
-    problems.error("lines that need a separator between the token and its tag", *faults["no separator"])
-    problems.repair("tokens without a tag", "read as O", *untagged)
-    problems.repair("tags without a token", "read as a space", *faults["tag alone"])
-    problems.repair("tags beyond the last column, as where two lines ran together", "ignored", *faults["too wide"])
+    problems.error(BAD_LINE, *faults[BAD_LINE])
+    for kind, remedy in REMEDIES.items():
+        problems.repair(kind, remedy, *faults[kind])
+    return sentences
+
+
+def _parse(line: str, layout: Layout) -> tuple[str, str, str, str]:
+    """The kind of line, its token, its tag and its sentence's id."""
+    cells = _split(line, layout.separator, layout.width)
+    if not "".join(cells).strip() or line.startswith("-DOCSTART-"):
+        return COMMENT if layout.ids_are_named else BREAK, "", "", ""
+    if len(cells) == 1 and (tag := normal_tag(line)) and line in (OUTSIDE, tag) and line != UNLABELLED:
+        return NO_TOKEN, " ", tag, ""  # an editor trimmed the line of a space
+    padded = cells + [""] * layout.width
+    token, written = padded[layout.token].strip(" ") or " ", padded[layout.tag].strip()
+    tag = normal_tag(written)
+    is_row = len(cells) == layout.width and not METADATA.match(line) and (tag or token == "#")
+    if line.startswith("#") and not is_row and not (tag and "\t" in line and " " not in token):
+        return COMMENT, "", "", ""
+    if escaped := ESCAPED.fullmatch(token):
+        token = chr(int(escaped[1], 16))
+    if tag:
+        kind = TOO_WIDE if any(map(normal_tag, cells[layout.width :])) else TOKEN
+    else:
+        kind = BAD_LINE if written or JOINED_TAG.search(token) or (layout.separator or "") not in line else NO_TAG
+    return kind, token, tag or OUTSIDE, " ".join(padded[column] for column in layout.ids).strip()
 
 
 def _parse_types(written: str, place: str) -> list[str]:
