@@ -45,7 +45,7 @@ def unshared_types(
     gold_types = set(types_in(gold))
     both = f"The gold types are {listed(gold_types)}; the model's are {listed(model_types)}."
     if not gold_types:
-        raise ValueError("The gold data marks no entity, so there is nothing to score.")
+        raise ValueError("The gold data marks no entity, so there is nothing to score. For phrases, add --model pp.")
     if unknown := set(chosen) - gold_types - model_types:
         raise ValueError(f"--types names {listed(unknown)}, which neither side has. {both}")
     if chosen:
