@@ -14,6 +14,8 @@ EXPECTED = [Example("李雷在上海大学", ((0, 2, "PER"), (3, 7, "ORG"))), Ex
         "[@李雷#PER*]在[@[@上海#LOC*]大学#ORG*]\n1/2放假\n",
         "李雷/PER 在/o 上海大学/ORG \n1/2/O  放假/o\n",
         "李雷/B-PER 在/O 上海/B-ORG 大学/I-ORG\n1/2/O 放假/O\n",
+        "李雷/PER\n在/o\n上海大学/ORG \n\n1/2/O\n放假/o\n",
+        "李雷/B-PER\r\n在/O\r\n上海/B-ORG\r\n大学/I-ORG\r\n\r\n\r\n1/2/O\r\n放假/O",
     ],
 )
 def test_formats(save, content):
@@ -28,6 +30,12 @@ def test_label_map_picks_among_parts_of_speech(save, caplog):
     assert read_corpus(path, label_map=label_map) == EXPECTED
     assert "4 tags that --label-map does not name" in caplog.text
     assert read_corpus(path, label_map=label_map, nested="innermost")[0].spans == ((0, 2, "PER"), (3, 5, "LOC"))
+
+
+def test_lines_of_one_word_among_others(save):
+    with pytest.raises(ValueError, match=r"file\.txt:5: most lines have one word"):
+        read_corpus(save("在/o\n沪/ns\n\n来/o\n在/o 京/ns\n"))
+    assert [each.text for each in read_corpus(save("沪/ns\n来/o\n在/o 京/ns\n"))] == ["沪", "来", "在京"]
 
 
 def test_yeddas_suggestions_are_unlabelled(save):

@@ -1,4 +1,4 @@
-"""A text on each line, with its labels inside it: {{PER:李雷}}, YEDDA's [@李雷#PER*], or 李雷/nr."""
+"""Texts with their labels inside them: {{PER:李雷}}, YEDDA's [@李雷#PER*], or 李雷/nr."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -15,6 +15,8 @@ YEDDA = re.compile(r"(?P<open>\[[@$])|#(?P<label>[^#*\[\]\n]+)\*\]")
 SLASHED = re.compile(r"(?P<open>\[)?(?P<word>.+)/(?P<tag>[A-Za-z][-.\w]*)(?:\]/?(?P<compound>\w+))?")
 LINE_ID = re.compile(r"^\d{8}(-\d+){3}/m")
 UNPAIRED = "lines whose marks do not pair up"
+
+Words = list[re.Match[str]]
 
 
 def find_markup(content: str) -> re.Pattern[str] | None:
@@ -55,6 +57,7 @@ def read_slashed(content: str, name: str, label_map: Mapping[str, str], problems
             problems.error("lines with a word that has no /tag", f"{name}:{number}: {untagged[0][:80]!r}")
         elif items:
             sentences[number] = list(filter(None, map(SLASHED.fullmatch, items)))
+    sentences = _whole_texts(sentences, name)
     tags = {tag for words in sentences.values() for word in words for tag in (word["tag"], word["compound"]) if tag}
     if all(map(normal_tag, tags)):
         return read_tagged([_tagged_tokens(name, *sentence) for sentence in sentences.items()], problems)
@@ -73,12 +76,28 @@ def _lines(content: str) -> Iterator[tuple[int, str]]:
     return ((number, line.rstrip()) for block in blocks(enumerate(content.split("\n"), 1)) for number, line in block)
 
 
-def _tagged_tokens(name: str, line: int, words: list[re.Match[str]]) -> TaggedTokens:
+def _whole_texts(lines: dict[int, Words], name: str) -> dict[int, Words]:
+    """A text is a line or, where each word has a line as in a column file, the lines up to an empty one."""
+    runs: dict[int, Words] = {}
+    for number, words in lines.items():
+        if number - 1 not in lines:
+            run = runs[number] = []
+        run += words
+    longer = [number for number, words in lines.items() if len(words) > 1]
+    if longer and 2 * len(longer) < len(lines) and 1 < len(runs) < len(lines):
+        raise ValueError(
+            f"{name}:{longer[0]}: most lines have one word/tag, but this has several. Give each word a line of its "
+            "own or, if each line is a whole text, remove the empty lines"
+        )
+    return lines if longer else runs
+
+
+def _tagged_tokens(name: str, line: int, words: Words) -> TaggedTokens:
     tokens, tags = [word["word"] for word in words], [normal_tag(word["tag"]) or "" for word in words]
     return TaggedTokens(name, [line] * len(words), tokens, tags)
 
 
-def _draft(place: str, words: list[re.Match[str]], picked: set[str], problems: Problems) -> Draft:
+def _draft(place: str, words: Words, picked: set[str], problems: Problems) -> Draft:
     text, starts = join_tokens([word["word"] for word in words], word_level=True)
     spans, opened = [], []
     for start, word in zip(starts, words, strict=False):
