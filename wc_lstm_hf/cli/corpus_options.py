@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from ..corpora.offsets import ENDS, UNITS
+from ..corpora.offsets import ENDS, OFFSETS
 from ..corpora.problems import UNCHANGED
 
 
@@ -50,7 +50,7 @@ OPTIONS: dict[str, dict[str, Any]] = {
     },
     "tag_column": {"type": click.IntRange(min=2), "help": "The column with the tags, if a file has several."},
     "offsets": {
-        "type": click.Choice(UNITS),
+        "type": click.Choice(OFFSETS),
         "help": "What offsets count where a file does not quote its spans, as doccano's does not.",
     },
     "ends": {

@@ -42,6 +42,7 @@ class Draft(NamedTuple):
     unlabelled_types: Sequence[str] = ()
     units: Sequence[str] = ()  # what a tool's offsets may count; empty where they are known to be ours
     origin: Origin = Origin()
+    tokens: Sequence[str] = ()  # of a record that has them beside its text, so that its offsets may count them
 
     @property
     def is_quoted(self) -> bool:

@@ -14,7 +14,7 @@ from .formats.columns import find_layout, read_conll
 from .formats.conllu import WORD_LINE, read_conllu
 from .formats.inline import find_markup, is_slashed, read_marked_up, read_slashed
 from .formats.records import LOOKS_LIKE_JSON, parse_json, read_records
-from .offsets import ENDS, UNITS, choose_counting
+from .offsets import ENDS, OFFSETS, choose_counting
 from .problems import Problems, other_spellings
 from .text_files import FilePath, file_name, open_text, plain_suffix
 
@@ -62,11 +62,11 @@ def read_corpus(
         label_map: new names for types. "O" drops a type, and "?" makes its spans unlabelled regions.
         unlabelled_types: types that may occur in any text without being marked.
         tag_column: the column with the tags, from 1, if a column file has several.
-        offsets: what offsets count where a file does not quote its spans: "code-points", "utf-16" or "graphemes".
+        offsets: what a file counts where it does not quote its spans: "code-points", "utf-16", "graphemes" or "tokens".
         ends: whether such a file's ends are "exclusive" or "inclusive".
         unchanged: "keep" or "skip" the texts of a tool's export whose pre-annotations nobody may have reviewed.
     """
-    for option, value, choices in [("nested", nested, NESTED), ("offsets", offsets, UNITS), ("ends", ends, ENDS)]:
+    for option, value, choices in [("nested", nested, NESTED), ("offsets", offsets, OFFSETS), ("ends", ends, ENDS)]:
         if value not in choices and (value is not None or option == "nested"):
             raise ValueError(f"{option} must be one of {', '.join(choices)}, not {value!r}")
     if isinstance(source, Sequence) and not isinstance(source, str) and all(isinstance(x, Example) for x in source):

@@ -1,19 +1,22 @@
 """Offsets as annotation tools count them, turned into code points. Quotes or an option decide, and never a guess."""
 
-from collections.abc import Iterator, Sequence
-from itertools import accumulate, product
+from collections.abc import Iterable, Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 from ..models.schemes import Span
 from .example import UNLABELLED, Draft, RawSpan
+from .formats.tagged_tokens import find_tokens
 
 UNITS = ("code-points", "utf-16", "graphemes")
 CODE_POINTS, UTF_16 = UNITS[:1], UNITS[1:2]
+OFFSETS = (*UNITS, "tokens")
 ENDS = ("exclusive", "inclusive")
 
 # Ends are suspect if, of a sample, this many more and this share more cut a word than would as inclusive ends.
 # On public corpora that share is below -0.2, and above 0.7 once their ends are made inclusive.
 SAMPLE_SPANS, MANY_CUTS, MANY_CUTS_SHARE = 300, 3, 0.2
+MANY_BEYOND_TOKENS_SHARE = 0.1  # more than slips would explain
 
 
 class Counting(NamedTuple):
@@ -24,7 +27,8 @@ class Counting(NamedTuple):
 # What quotes are tried against. Ends may be inclusive, and brat counts the byte-order mark that `open_text` removes.
 COUNTINGS = [
     Counting(unit, shift)
-    for unit, shift in product([*UNITS, "code-points, CRLF as one", "utf-16, CRLF as one"], [(0, 0), (0, 1), (-1, -1)])
+    for unit in [*UNITS, "code-points, CRLF as one", "utf-16, CRLF as one", "tokens"]
+    for shift in [(0, 0), (0, 1), (-1, -1)]
 ]
 
 
@@ -32,9 +36,13 @@ def choose_counting(drafts: Sequence[Draft], offsets: str | None, ends: str | No
     """How a file counts where it states offsets without quoting its spans."""
     unquoted = [draft for draft in drafts if draft.units not in ((), UTF_16) and draft.spans and not draft.is_quoted]
     shift = (0, int(ends == "inclusive"))
+    if offsets is None:
+        _refuse_token_offsets([draft for draft in unquoted if draft.tokens], shift)
+    elif offsets == "tokens" and (bare := next((draft for draft in unquoted if not _token_starts(draft)), None)):
+        raise ValueError(f'{bare.place}: --offsets tokens needs "tokens" that spell the text, apart from white space')
     unit = offsets or _only_unit([draft for draft in unquoted if len(draft.units) > 1], shift)
-    if ends is None:
-        _refuse_inclusive_ends(unquoted, unit)
+    if ends is None and (doubt := doubt_about_ends(unquoted, unit)):
+        raise ValueError(f"{doubt}. Say which is right with --ends inclusive or --ends exclusive")
     return Counting(unit, shift)
 
 
@@ -51,18 +59,28 @@ def locate(draft: Draft, counting: Counting = COUNTINGS[0]) -> list[Span | None]
 
 
 def _measure(draft: Draft, counting: Counting) -> list[Span | None]:
-    positions = _positions(draft.text, counting.unit)
+    starts: Sequence[int | None]
+    ends: Sequence[int | None]
+    if counting.unit == "tokens":
+        found = _token_starts(draft)
+        starts, ends = found, [None, *(start + len(token) for start, token in zip(found, draft.tokens, strict=False))]
+    else:
+        starts = ends = _positions(draft.text, counting.unit)
 
     def to_span(raw: RawSpan) -> Span | None:
         first, last = raw.start + counting.shift[0], raw.end + counting.shift[1]
-        if not 0 <= first < last < len(positions):
+        if not 0 <= first < last < len(ends):
             return None
-        start, end = positions[first], positions[last]
+        start, end = starts[first], ends[last]
         if start is None or end is None or not (raw.quote is None or _ink(raw.quote) == _ink(draft.text[start:end])):
             return None
         return Span(start, end, raw.label)
 
     return [to_span(raw) for raw in draft.spans]
+
+
+def _token_starts(draft: Draft) -> Sequence[int]:
+    return find_tokens(list(draft.tokens), draft.text) or []
 
 
 def _positions(text: str, unit: str) -> Sequence[int | None]:
@@ -106,29 +124,38 @@ def _only_unit(drafts: Sequence[Draft], shift: tuple[int, int]) -> str:
     return possible[0]
 
 
-def _refuse_inclusive_ends(drafts: Sequence[Draft], unit: str) -> None:
+def _refuse_token_offsets(drafts: Sequence[Draft], shift: tuple[int, int]) -> None:
+    """Beside tokens, offsets are taken for characters only if that changes nothing or many run past the last token."""
+    spans = [(draft, span.start, span.end + shift[1]) for draft in drafts for span in draft.spans]
+    if sum(end > len(draft.tokens) for draft, _, end in spans) > MANY_BEYOND_TOKENS_SHARE * len(spans):
+        return
+    for draft, start, end in spans:
+        if _ink(characters := draft.text[start:end]) != _ink(words := "".join(draft.tokens[start:end])):
+            raise ValueError(
+                f"{draft.place}: the record has a text and tokens, so a span is {characters[:40]!r} with "
+                f"--offsets code-points, but {words[:40]!r} with --offsets tokens. Choose one"
+            )
+
+
+def doubt_about_ends(drafts: Iterable[Draft], unit: str = "code-points") -> str | None:
     """Names end where words do, so ends that cut words throughout are probably the index of the last character."""
     cuts: list[str] = []
-    surplus = total = 0
+    surplus, total, needed = 0, 0, MANY_CUTS
     for draft in drafts:
-        for (start, end, _), cuts_word, next_cuts_word in _ends_in_words(draft, unit):
-            total, surplus = total + 1, surplus + cuts_word - next_cuts_word
-            if cuts_word and not next_cuts_word:
+        word_ends, listed_ends = _word_ends(draft.text, guessing=True), _word_ends(draft.text, guessing=False)
+        for start, end, _ in (span for span in _measure(draft, Counting(unit)) if span and span.label != UNLABELLED):
+            total, surplus = total + 1, surplus + (end + 1 in word_ends) - (end in word_ends)
+            if end + 1 in word_ends and end not in word_ends:
                 cuts.append(f"{draft.place}: {draft.text[start:end]!r} would be {draft.text[start : end + 1]!r}")
+                needed = needed if end in listed_ends else 1  # jieba's guesses, such as 马云来, count only in numbers
         if total >= SAMPLE_SPANS:
             break
-    if surplus >= max(MANY_CUTS, MANY_CUTS_SHARE * total):
-        raise ValueError(
-            f"{cuts[0]} if ends were inclusive, and {len(cuts)} of the first {total} spans stop one character short "
-            "of a word's end. Say which is right with --ends inclusive or --ends exclusive"
-        )
+    if surplus < max(needed, MANY_CUTS_SHARE * total):
+        return None
+    return f"{cuts[0]} if ends were inclusive, and {len(cuts)} of the first {total} spans stop short of a word's end"
 
 
-def _ends_in_words(draft: Draft, unit: str) -> Iterator[tuple[Span, bool, bool]]:
-    """Each span, whether it ends inside a word, and whether it would with one more character."""
+def _word_ends(text: str, guessing: bool) -> set[int]:
     import rjieba
 
-    word_ends = set(accumulate(map(len, rjieba.cut(draft.text.encode(errors="replace").decode()))))
-    for span in _measure(draft, Counting(unit)):
-        if span and span.label != UNLABELLED:
-            yield span, span.end not in word_ends, span.end + 1 not in word_ends
+    return set(accumulate(map(len, rjieba.cut(text.encode(errors="replace").decode(), guessing))))

@@ -11,9 +11,10 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from ..models.schemes import OUTSIDE, SCHEMES, Span, spans_to_tags
-from .example import UNLABELLED, Example, Origin
+from .example import UNLABELLED, Draft, Example, Origin, RawSpan
 from .formats import doccano, label_studio
 from .formats.tagged_tokens import touches_same_type
+from .offsets import doubt_about_ends
 from .text_files import PACKED, FilePath, plain_suffix
 from .text_records import to_plain_json
 
@@ -46,8 +47,10 @@ def conll_lines(example: Example, scheme: str = "bio") -> Iterator[str]:
     yield ""
 
 
-def json_line(example: Example) -> str:
+def json_line(example: Example, states_ends: bool = False) -> str:
     record: dict[str, Any] = {"text": example.text, "spans": [span._asdict() for span in example.spans]}
+    if states_ends:
+        record["ends"] = "exclusive"
     if example.unlabelled:
         record["unlabelled"] = [{"start": start, "end": end} for start, end in example.unlabelled]
     if example.unlabelled_types:
@@ -98,7 +101,9 @@ def corpus_lines(examples: Sequence[Example], format: str, scheme: str = "bio") 
         return (line for example in examples for line in conll_lines(example, scheme))
     if format != "jsonl":
         raise ValueError(f"lines are written as conll, jsonl, {' or '.join(TOOLS)}, not as {format!r}")
-    return map(json_line, examples)
+    drafts = (Draft("", each.text, [RawSpan(*span) for span in each.spans]) for each in examples if each.spans)
+    states_ends = bool(doubt_about_ends(drafts))  # or the reader would ask
+    return (json_line(example, states_ends) for example in examples)
 
 
 def write_corpus(

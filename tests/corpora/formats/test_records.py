@@ -4,6 +4,7 @@ import pytest
 
 from wc_lstm_hf.corpora.example import Example
 from wc_lstm_hf.corpora.loading import load_corpus, read_corpus
+from wc_lstm_hf.corpora.writers import write_corpus
 
 TEXT = "😀李雷在沪"
 EXPECTED = [Example(TEXT, ((1, 3, "PER"),))]
@@ -75,6 +76,45 @@ def test_inclusive_ends_without_quotes_need_a_choice(save, tmp_path):
     for ends, words in [("inclusive", cities), ("exclusive", [city[:-1] for city in cities])]:
         load_corpus(path, ends=ends).save_to_disk(tmp_path / ends)  # and the choice is not asked for again
         assert [each.text[slice(*each.spans[0][:2])] for each in read_corpus(tmp_path / ends)] == words
+
+
+def test_one_cut_word_is_enough_to_ask(save, tmp_path):
+    path = save([{"text": "我在南京工作", "spans": [{"start": 2, "end": 3, "label": "LOC"}]}])
+    with pytest.raises(ValueError, match=r"'南' would be '南京'.*--ends inclusive"):
+        read_corpus(path)
+    for ends, end in [("inclusive", 4), ("exclusive", 3)]:
+        write_corpus(read_corpus(path, ends=ends), tmp_path / ends, "jsonl")
+        assert read_corpus(tmp_path / ends)[0].spans == ((2, end, "LOC"),)
+        assert ('"ends"' in (tmp_path / ends).read_text("utf-8")) == (ends == "exclusive")
+
+
+WORDS = {"text": "李雷 在 New York 工作", "tokens": ["李雷", "在", "New", "York", "工作"]}
+NAMES = ((0, 2, "PER"), (5, 13, "LOC"))
+
+
+@pytest.mark.parametrize("ends", ["exclusive", "inclusive"])
+def test_offsets_that_may_count_tokens_need_a_choice(save, ends):
+    spans = [[0, 1 - (ends == "inclusive"), "PER"], [2, 4 - (ends == "inclusive"), "LOC"]]
+    path = save([WORDS | {"entities": spans}])
+    with pytest.raises(
+        ValueError, match=r"file\.txt:1: .*'李' with --offsets code-points, but '李雷' with --offsets tokens"
+    ):
+        read_corpus(path, ends=ends)
+    assert read_corpus(path, offsets="tokens", ends=ends, strict=True)[0].spans == NAMES
+    with pytest.raises(ValueError, match=r"file\.txt:1: .*spell the text"):
+        read_corpus(save([WORDS | {"text": "李雷 在 纽约 工作", "entities": spans}]), offsets="tokens")
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        WORDS | {"entities": NAMES},
+        WORDS | {"entities": [[0, 1, "李雷", "PER"], [2, 4, "New York", "LOC"]]},
+        WORDS | {"tokens": list(WORDS["text"]), "entities": NAMES},
+    ],
+)
+def test_offsets_beside_tokens_that_leave_no_doubt(save, record):
+    assert read_corpus(save([record]), strict=True)[0].spans == NAMES
 
 
 def test_only_accepted_records_are_gold(save, caplog):

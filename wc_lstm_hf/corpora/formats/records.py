@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple, cast
+from typing import Any, cast
 
 from ..example import UNLABELLED, Draft, Origin, RawSpan
 from ..offsets import CODE_POINTS, UNITS, UTF_16
@@ -12,35 +12,12 @@ from . import doccano
 from .label_studio import Record, is_task, read_tasks, unlabelled_types
 from .tagged_tokens import TaggedTokens, normal_tag, read_tagged
 
-
-class Keys(NamedTuple):
-    """A record's keys for its text and its spans, then a span's keys. Those of a list are positions."""
-
-    text: str
-    spans: str
-    start: str | int
-    end: str | int
-    label: str | int
-    quote: str | int | None = None
-
-
-# Scripts mix these layouts, so each key is looked for down its whole column. Keys are in lower case.
-LAYOUTS = {
-    "ours and Prodigy's": Keys("text", "spans", "start", "end", "label", "text"),
-    "wc-lstm tag": Keys("text", "entities", "start", "end", "entity_group", "word"),
-    "CMeEE": Keys("text", "entities", "start_idx", "end_idx", "type", "entity"),
-    "CCKS": Keys("originaltext", "entities", "start_pos", "end_pos", "label_type"),
-    "精灵标注助手": Keys("content", "outputs", 0, 1, 3, 2),  # as `_listed` gives them
-    "CLUENER": Keys("text", "label", 0, 1, 3, 2),  # likewise
-    "CNERTA": Keys("sentence", "entity", 0, 1, 3, 2),
-    "doccano": Keys("text", "label", 0, 1, 2),
-    "doccano with relations": Keys("text", "entities", "start_offset", "end_offset", "label"),
-    "doccano 1.4": Keys("data", "label", 0, 1, 2),
-    "doccano 1.0": Keys("text", "annotations", "start_offset", "end_offset", "label"),
-    "doccano 1.0, by label text": Keys("text", "labels", 0, 1, 2),
-}
-TEXT, SPANS, START, END, LABEL, QUOTE = (tuple(dict.fromkeys(keys)) for keys in zip(*LAYOUTS.values(), strict=True))
-TAGS = ("ner_tags", "tags", "labels", "label")
+# The keys, in lower case, of the layouts in docs/data.md. Scripts mix them, so any goes with any other.
+TEXT = ("text", "originaltext", "content", "sentence", "data")
+LABELS = ("ner_tags", "spans", "entities", "outputs", "entity", "annotations", "labels", "label", "tags")
+# Those of a span. One that is a list has positions: start, end, label or start, end, quote, label.
+START, END = ("start", "start_idx", "start_pos", "start_offset", 0), ("end", "end_idx", "end_pos", "end_offset", 1)
+LABEL, QUOTE = ("label", "entity_group", "type", "label_type", 3, 2), ("text", "word", "entity", 2)
 WHOLE_NUMBER = re.compile(r"[0-9]{1,15}(\.0)?")  # pandas and spreadsheets write 2 as 2.0 or "2"
 LOOKS_LIKE_JSON = re.compile(r"""\s*(\[\s*)?\{\s*["'}]""")
 
@@ -88,51 +65,56 @@ def read_records(numbered: Iterable[tuple[int, Any]], name: str, problems: Probl
 
 def _origin(record: Record) -> Origin:
     """The fields that hold neither the text nor its labels. Spans with scores are predictions."""
-    fields = _fields(record)
-    labels = {key: fields[key] for key in SPANS + TAGS if _are_labels(fields.get(key))}
+    labels = _labels(fields := _fields(record))
     text = next((key for key in TEXT if key in fields), None)
-    read = {text, *labels, "tokens", "unlabelled", "unlabelled_types", *doccano.NOTES}
-    spans = (span for each in labels.values() for span in each)
-    is_predicted = any(isinstance(span, dict) and "score" in span for span in spans)
+    read = {text, *labels, "tokens", "ends", "unlabelled", "unlabelled_types", *doccano.NOTES}
+    is_predicted = any(isinstance(span, dict) and "score" in span for each in labels.values() for span in each)
     return Origin({key: value for key, value in record.items() if key.lower() not in read}, is_predicted)
 
 
-def _are_labels(value: Any) -> bool:
-    return value in ([], {}) or _are_spans(value) or (isinstance(value, list) and bool(normal_tag(str(value[0]))))
+def _labels(record: Record) -> Record:
+    """Beside its spans or tags, a record may have topics, or like WikiANN "spans" that repeat its tags in words."""
+    found = {key: record[key] for key in LABELS if isinstance(record.get(key), list | dict)}
+    return {
+        key: value
+        for key, value in found.items()
+        if key == "ner_tags" or not value or _are_spans(value) or any(normal_tag(str(tag)) for tag in value)
+    }
 
 
 def _read_record(record: Record, name: str, line: int) -> Draft | TaggedTokens:
-    text, types = _first(record, TEXT), unlabelled_types(record)
-    # Beside its labels, a record may have topics, or like WikiANN "spans" that only repeat its tags in words.
-    with_spans = [key for key in dict.fromkeys(SPANS + TAGS) if isinstance(text, str) and _are_spans(record.get(key))]
-    if any(record[key] != record[with_spans[0]] for key in with_spans):
-        raise ValueError(f"both {' and '.join(map(json.dumps, with_spans))} hold spans. Keep one")
-    tokens = record.get("tokens", text)
-    tag_lists = [record[key] for key in TAGS if isinstance(record.get(key), list) and isinstance(tokens, str | list)]
-    if not with_spans and (tags := next((tags for tags in tag_lists if tags and len(tags) == len(tokens)), None)):
-        if record.get("unlabelled"):
-            raise ValueError(f'"unlabelled" goes with spans. Among tags, write {UNLABELLED} for each unknown one')
-        tokens, tags = list(map(_token, tokens)), list(map(_tag, tags))
-        return TaggedTokens(name, [line] * len(tags), tokens, tags, text if isinstance(text, str) else None, types)
-    if tokens == [] and not text:
-        return Draft(f"{name}:{line}", "", [])
-    misfits = [] if with_spans else [tags for tags in tag_lists if any(normal_tag(str(tag)) for tag in tags)]
+    text, labels = _first(record, TEXT), _labels(record)
+    spans = {key: value for key, value in labels.items() if _are_spans(value)}
+    tags = next((value for key, value in labels.items() if value and key not in spans), [])
     # Prodigy leaves out the key where a text has no entities.
-    has_none = record.get("answer") == "accept" or any(record.get(key) in ([], {}) for key in SPANS + TAGS)
-    if not (isinstance(text, str) and (with_spans or (has_none and not misfits))):
-        if tag_lists:
-            raise ValueError(f"{len(tokens)} tokens, but {len((misfits or tag_lists)[0])} tags")
+    if isinstance(text, str) and (spans or (not tags and (labels or record.get("answer") == "accept"))):
+        return _with_spans(record, text, spans, f"{name}:{line}")
+    if not (isinstance(tokens := record.get("tokens", text), str | list) and (tags or tokens == [])):
         raise ValueError(
             'expected "text" with a list of "spans", "entities" or "label", or else "tokens" with "ner_tags", '
             f"but found {json.dumps(record, ensure_ascii=False, default=str)[:120]}"
         )
-    stated = _listed(record[with_spans[0]]) if with_spans else []
+    if len(tokens) != len(tags):
+        raise ValueError(f"{len(tokens)} tokens, but {len(tags)} tags")
+    if record.get("unlabelled"):
+        raise ValueError(f'"unlabelled" goes with spans. Among tags, write {UNLABELLED} for each unknown one')
+    if not all(isinstance(token, str) for token in tokens):
+        raise ValueError("tokens must be strings")
+    tokens, text = [token or " " for token in tokens], text if isinstance(text, str) else None
+    return TaggedTokens(name, [line] * (len(tags) or 1), tokens, list(map(_tag, tags)), text, unlabelled_types(record))
+
+
+def _with_spans(record: Record, text: str, lists: Record, place: str) -> Draft:
+    key, stated = next(iter(lists.items()), ("", []))
+    if any(other != stated for other in lists.values()):
+        raise ValueError(f"both {' and '.join(map(json.dumps, lists))} hold spans. Keep one")
+    stated, tokens = _listed(stated), record.get("tokens")
     spans = [*map(_span, stated), *(_span(region, UNLABELLED) for region in record.get("unlabelled", []))]
-    is_doccano = bool(stated) and (
-        "start_offset" in stated[0]
-        or (isinstance(stated[0], list) and (with_spans[0] in ("label", "labels") or "cats" in record))
-    )
-    return Draft(f"{name}:{line}", text, spans, types, UNITS if is_doccano else CODE_POINTS)
+    has_doccanos_rows = key in ("label", "labels") or "cats" in record
+    is_doccano = any(has_doccanos_rows if isinstance(span, list) else "start_offset" in span for span in stated)
+    units = () if record.get("ends") == "exclusive" else UNITS if is_doccano else CODE_POINTS  # `convert` states it
+    words = tokens if isinstance(tokens, list) and all(isinstance(token, str) for token in tokens) else []
+    return Draft(place, text, spans, unlabelled_types(record), units, tokens=words)
 
 
 def _fields(record: dict[Any, Any]) -> dict[Any, Any]:
@@ -143,10 +125,8 @@ def _first(fields: dict[Any, Any], keys: Iterable[Any]) -> Any:
     return next((fields[key] for key in keys if key in fields), None)
 
 
-def _are_spans(value: Any) -> bool:
-    if isinstance(value, list):
-        return any(isinstance(item, list | dict) for item in value)
-    return isinstance(value, dict) and bool(value)
+def _are_spans(value: list[Any] | Record) -> bool:
+    return bool(value) and (isinstance(value, dict) or any(isinstance(item, list | dict) for item in value))
 
 
 def _listed(spans: list[Any] | Record) -> list[Any]:
@@ -157,12 +137,8 @@ def _listed(spans: list[Any] | Record) -> list[Any]:
         return [[span["start"], span["end"], span.get("value"), span["name"]] for span in stated]
     if not all(isinstance(quotes, dict) for quotes in spans.values()):
         raise ValueError("expected a list of spans, or CLUENER's {type: {text: [[start, end]]}}")
-    return [
-        [start, last + 1, quote, label]
-        for label in spans
-        for quote in spans[label]
-        for start, last in spans[label][quote]
-    ]
+    quoted = ((label, quote, places) for label in spans for quote, places in spans[label].items())
+    return [[start, last + 1, quote, label] for label, quote, places in quoted for start, last in places]
 
 
 def _span(span: Any, label: Any = None) -> RawSpan:
@@ -176,12 +152,6 @@ def _span(span: Any, label: Any = None) -> RawSpan:
         label = UNLABELLED
     quote = None if is_row and len(span) < 4 else _first(fields, QUOTE)
     return RawSpan(start, end, str(label).strip(), None if quote is None else str(quote))
-
-
-def _token(token: Any) -> str:
-    if not isinstance(token, str):
-        raise ValueError("tokens must be strings")
-    return token or " "
 
 
 def _tag(written: Any) -> str:
