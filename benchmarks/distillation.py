@@ -14,8 +14,9 @@ from pathlib import Path
 from scripts.held_out import usable
 from scripts.raw_text import passages, sample, sources
 from wc_lstm_hf import Tagger
-from wc_lstm_hf.training.distillation.distill import distill, measure
+from wc_lstm_hf.training.distillation.distill import distill, teacher_scores
 from wc_lstm_hf.training.distillation.teacher import Teacher
+from wc_lstm_hf.training.evaluation import score
 from wc_lstm_hf.training.train import read_splits
 
 from .accuracy import FILES, splits, summary
@@ -43,10 +44,10 @@ def main(data, corpus, sentences, characters, text, seeds, teacher, layer, fine_
             started = time.perf_counter()
             results = distill(examples, dev, texts, teacher, Path(folder), cache=runs, seed=seed, device=device)
             minutes.append((time.perf_counter() - started) / 60)
-            on_test = measure(Tagger.from_pretrained(folder).spans, test)
-            students.append({"dev": results["student"].scores.f1, "F1": on_test.scores.f1})
-    on_test = measure(teacher.prepare(examples, dev, runs, device), test)
-    teachers = [{"dev": results["teacher"].scores.f1, "F1": on_test.scores.f1}]
+            on_test = score(Tagger.from_pretrained(folder), test)
+            students.append({"dev": results["student"].scores.f1, "F1": on_test.f1})
+    on_test = teacher_scores(teacher.prepare(examples, dev, runs, device), test)
+    teachers = [{"dev": results["teacher"].scores.f1, "F1": on_test.f1}]
 
     print_header(f"{corpus}, {len(examples):,} sentences, {sum(map(len, texts)):,} raw characters", "Dev F1", "Test F1")
     for name, figures in {"Teacher": teachers, "Student": students}.items():

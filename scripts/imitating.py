@@ -9,27 +9,17 @@ import torch
 from torch import Tensor, nn
 from torch.utils.data import DataLoader, IterableDataset, get_worker_info
 
-from wc_lstm_hf.corpora.example import Example
 from wc_lstm_hf.models.modeling_wc_lstm import WCLSTMForTokenClassification
 from wc_lstm_hf.models.schemes import Span
 from wc_lstm_hf.models.vocabulary import Vocabulary
 
-from .augmenting import Augmenter
-from .materials import Materials
+from .mixing import Mix
 from .optimising import Optimiser, batches
-from .raw_text import LONGEST, sample
 from .teacher import Inputs, Teacher, best_spans, real_characters, teacher_inputs
 
 logger = logging.getLogger(__name__)
 
 BATCH_CHARACTERS, SORTED_TEXTS, WORKERS = 16_384, 8192, 5
-LABELLED_CHARACTERS = 400_000  # of each source are labelled in advance, so that their names can be swapped
-# Each source's share of the stream. The small ones that resemble users' text get most, mostly as copies.
-SHARES = {"written": 22, "cmner": 9, "finre": 6, "aishell": 10, "uner": 1, "open/xquad_ntrex": 3}
-SHARES |= {"open/dialog_kdconv": 3, "open/dialog_crosswoz": 1, "open/court_judgements": 5, "open/gov_work_reports": 4}
-SHARES |= {"open/laws": 1, "open/taiwan_md": 6, "open/tw_president_news": 5, "open/tw_tainan_news": 5}
-SHARES |= {"open/wiki_cmrc2018": 6, "open/wiki_drcd": 3, "open/wiki_dump_parts": 3, "open/wiki_on_this_day": 2}
-SHARES |= {"open/wiki_cpp_sentences": 4, "open/wiki_common_voice": 4}
 
 
 def student_inputs(vocabulary: Vocabulary, texts: Sequence[str], mask: Tensor) -> Inputs:
@@ -42,25 +32,14 @@ def student_inputs(vocabulary: Vocabulary, texts: Sequence[str], mask: Tensor) -
 class Stream(IterableDataset):
     """Endless batches of inputs for the teacher and for a student."""
 
-    def __init__(self, texts: dict[str, list[str]], materials: Materials, teacher: Teacher, vocabulary: Vocabulary):
-        self.texts, self.vocabulary, self.labelled = texts, vocabulary, {}
-        for source, passages in texts.items():
-            chosen = sample(passages, LABELLED_CHARACTERS)
-            self.labelled[source] = list(map(Example, chosen, map(tuple, teacher.label(chosen))))
-        self.augmenter = Augmenter(materials, (example for each in self.labelled.values() for example in each))
+    def __init__(self, mix: Mix, vocabulary: Vocabulary) -> None:
+        self.mix, self.vocabulary = mix, vocabulary
         vocabulary.encode(["预热"])  # builds the trie once, before the workers fork
-
-    def _draw(self, source: str, choose: random.Random) -> str:
-        is_small = len(self.labelled[source]) == len(self.texts[source])
-        if choose.random() < (0.15 if is_small else 0.65):
-            return choose.choice(self.texts[source])
-        return self.augmenter.for_the_teacher(choose.choice(self.labelled[source]), choose)[: LONGEST + 20]
 
     def __iter__(self) -> Iterator[tuple[Inputs, Inputs]]:
         choose = random.Random(worker.seed if (worker := get_worker_info()) else 0)
         while True:
-            sources = choose.choices(list(self.texts), [SHARES[source] for source in self.texts], k=SORTED_TEXTS)
-            texts = [self._draw(source, choose) for source in sources]
+            texts = self.mix.draw(SORTED_TEXTS, choose)
             for batch in batches(texts, BATCH_CHARACTERS):
                 inputs = teacher_inputs(chosen := [texts[index] for index in batch])
                 yield inputs, student_inputs(self.vocabulary, chosen, inputs["mask"])

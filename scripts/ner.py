@@ -1,52 +1,80 @@
-"""Teach the start more of a teacher's labels, with its word table frozen. It needs a GPU.
+"""One round of teaching `ner`: choose new text, let the frozen teacher label it, and train on all the rounds' text.
 
-The result can take the start's place in `scripts.ner_finish`.
+python -m scripts.ner 1 --output runs/taught --tagger ner
 
-python -m scripts.ner --output runs/ner
+Half of a round's text is where `--tagger`, the last round's result, is least sure. Texts and the teacher's states stay
+in `--cache`, so a round with more labelled passages costs only a new head. `scripts.ner_finish` takes the result.
 """
 
 import argparse
+import json
 import logging
+import random
+from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
-import torch
+from wc_lstm_hf import Tagger, pretrained_path
+from wc_lstm_hf.corpora.example import Example
+from wc_lstm_hf.training.distillation.distill import labelled, teacher_scores
+from wc_lstm_hf.training.distillation.teacher import Teacher
+from wc_lstm_hf.training.recipes import HEAD_RECIPE, RECIPES
+from wc_lstm_hf.training.start import resolve_start
+from wc_lstm_hf.training.train import train_from
 
-from wc_lstm_hf import WCLSTMForTokenClassification, WCLSTMTokenizer, pretrained_path
-from wc_lstm_hf.models.schemes import bio_labels
-
-from .imitating import Stream, Student, imitate
 from .materials import Materials
-from .own_corpus import TYPES
-from .start import FINE_TUNING
-from .teacher import trained_teacher
+from .mixing import Mix
+from .ner_finish import labelled_examples, with_copies
+from .own_corpus import NAME_TYPES, TYPES
+from .teacher import BERT
 
-STEPS, LEARNING_RATE = 12_000, 5e-3
-SETTINGS = {"dropout": 0.03, "word_dropout": 0.02, "freeze_char_embeddings": False}
-
-
-def new_student(start: str | Path) -> Student:
-    labels = dict(enumerate(bio_labels(TYPES)))
-    return Student(WCLSTMForTokenClassification.from_pretrained(start, id2label=labels, **SETTINGS), 0.0, 1.0)
+TEACHER = Teacher(BERT, recipe=replace(HEAD_RECIPE, epochs=5))
+RECIPE = replace(RECIPES["student"], epochs=3, batch_size=96, config={"dropout": 0.05, "freeze_char_embeddings": False})
+CANDIDATES, PASSAGE_CHARACTERS = 4, 40  # drawn for each passage that is kept; their usual length
 
 
-def save_tagger(student: Student, tokenizer: WCLSTMTokenizer, output: Path) -> None:
-    student.model.config.update(FINE_TUNING)  # for whoever trains it further
-    student.model.save_pretrained(output)
-    tokenizer.save_pretrained(output)
+def new_texts(materials: Materials, tagger: Tagger, known: set[str], characters: int, seed: int) -> list[str]:
+    def doubt(text: str, found: dict) -> float:
+        return sum((1 - score) * (1 + (span.label in NAME_TYPES)) for span, score in found.items()) / (len(text) + 20)
+
+    choose, count = random.Random(seed), characters // PASSAGE_CHARACTERS
+    drawn = Mix(materials.texts, materials, tagger.spans).draw(CANDIDATES * count, choose)
+    texts = [text for text in dict.fromkeys(drawn) if text not in known]
+    ranked = [text for _, text in sorted(zip(map(doubt, texts, tagger.spans(texts)), texts, strict=True), reverse=True)]
+    chosen = ranked[: count // 2] + choose.sample(ranked[count // 2 :], count // 2)
+    return choose.sample(chosen, len(chosen))
 
 
-def main(start: str, output: Path, device: str) -> None:
-    torch.manual_seed(0)
-    materials, tokenizer = Materials(), WCLSTMTokenizer.from_pretrained(start)
-    teacher, student = trained_teacher(materials, device, with_aishell=True), new_student(start)
-    imitate([student], teacher, Stream(materials.texts, materials, teacher, tokenizer.vocabulary), STEPS, LEARNING_RATE)
-    save_tagger(student, tokenizer, output)
+def texts_by_round(materials: Materials, rounds: int, tagger: str, characters: int, cache: Path) -> list[list[str]]:
+    texts: list[list[str]] = []
+    for number in range(1, rounds + 1):
+        if not (file := cache / f"round-{number}.json").exists():
+            known = {*chain(*texts), *(example.text for example in labelled_examples(materials))}
+            chosen = new_texts(materials, Tagger.from_pretrained(tagger), known, characters, number)
+            cache.mkdir(parents=True, exist_ok=True)
+            file.write_text(json.dumps(chosen, ensure_ascii=False), encoding="utf-8")
+        texts.append(json.loads(file.read_bytes()))
+    return texts
+
+
+def main(rounds: int, output: Path, tagger: str, characters: int, start: str, cache: Path, device: str) -> None:
+    materials = Materials()
+    texts, dev = texts_by_round(materials, rounds, tagger, characters, cache), materials.labelled["own dev"]
+    teacher = TEACHER.prepare(labelled_examples(materials), dev, cache, device)
+    print(f"The teacher's dev F1: {100 * teacher_scores(teacher, dev).f1:.2f}")
+    taught = (example for each in texts for example in labelled(list(map(Example, each)), teacher, TYPES))
+    examples = chain(taught, with_copies(materials, 1))
+    train_from(resolve_start(start, RECIPE), examples, dev, output, RECIPE, 0, device, overwrite=False)
 
 
 if __name__ == "__main__":
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s")
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--start", default=pretrained_path("start"))
+    parser.add_argument("rounds", type=int)
     parser.add_argument("--output", type=Path, required=True)
-    parser.add_argument("--device", default="cuda")
+    parser.add_argument("--tagger", default="ner")
+    parser.add_argument("--characters", type=int, default=3_000_000, help="about so many in a new round")
+    parser.add_argument("--start", default=pretrained_path("start"))
+    parser.add_argument("--cache", type=Path, default=Path("runs/ner-cache"))
+    parser.add_argument("--device", default="cpu")
     main(**vars(parser.parse_args()))

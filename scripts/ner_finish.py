@@ -24,14 +24,22 @@ COPIES = 2
 FACTORS = np.arange(0.6, 1.5, 0.025)
 
 
-def training_examples(materials: Materials) -> list[Example]:
-    """Our corpus, copies of it with other names and noise, and AISHELL, whose names mostly follow our guidelines."""
-    own = [example for name in ("written", "own", "own aishell") for example in materials.labelled[name]]
-    augmenter, choose, texts = Augmenter(materials, own), random.Random(0), {example.text for example in own}
-    copies = [augmenter.keeping_labels(example, choose) for example in own * COPIES if example.spans]
-    unmarked = tuple(kind for kind in TYPES if kind not in NAME_TYPES)
-    spoken = [replace(e, unlabelled_types=unmarked) for e in materials.labelled["aishell"] if e.text not in texts]
-    return own + copies + spoken
+def own_examples(materials: Materials) -> list[Example]:
+    return [example for name in ("own", "own aishell", "written") for example in materials.labelled[name]]
+
+
+def labelled_examples(materials: Materials) -> list[Example]:
+    """AISHELL, whose names mostly follow our guidelines, and our corpus."""
+    own, unmarked = own_examples(materials), tuple(kind for kind in TYPES if kind not in NAME_TYPES)
+    texts = {example.text for example in own}
+    return [replace(e, unlabelled_types=unmarked) for e in materials.labelled["aishell"] if e.text not in texts] + own
+
+
+def with_copies(materials: Materials, copies: int) -> list[Example]:
+    """The copies of our corpus have other names, and noise."""
+    own = own_examples(materials)
+    augmenter, choose = Augmenter(materials, own), random.Random(0)
+    return labelled_examples(materials) + [augmenter.keeping_labels(e, choose) for e in own * copies if e.spans]
 
 
 def scaled(model: WCLSTMForTokenClassification, factor: float) -> WCLSTMForTokenClassification:
@@ -52,7 +60,7 @@ def brier_score(tagger: Tagger, dev: list[Example]) -> float:
 def main(checkpoint: Path, output: Path) -> None:
     materials = Materials()
     dev = materials.labelled["own dev"]
-    train(training_examples(materials), dev, output, recipe=RECIPE, start=checkpoint)
+    train(with_copies(materials, COPIES), dev, output, recipe=RECIPE, start=checkpoint)
     model, tokenizer = (kind.from_pretrained(output) for kind in (WCLSTMForTokenClassification, WCLSTMTokenizer))
     factor = min(FACTORS.tolist(), key=lambda each: brier_score(Tagger.from_model(scaled(model, each), tokenizer), dev))
     print(f"Scaling the scores by {factor:.3f}.")

@@ -22,6 +22,7 @@ from wc_lstm_hf.models.vocabulary import Vocabulary
 
 from .imitating import Stream, Student, imitate
 from .materials import Materials
+from .mixing import Mix
 from .optimising import batches, mixed_precision
 from .own_corpus import TYPES
 from .teacher import Teacher, teacher_inputs, trained_teacher
@@ -142,7 +143,7 @@ def main(output: Path, device: str) -> None:
     tokenizer = WCLSTMTokenizer(vocabulary)
     student = new_student(tokenizer, character_sources(vocabulary, teacher), word_sources(materials, teacher))
     texts = {source: each for source, each in materials.texts.items() if source != "aishell"}
-    imitate([student], teacher, Stream(texts, materials, teacher, vocabulary), STEPS, LEARNING_RATE)
+    imitate([student], teacher, Stream(Mix(texts, materials, teacher.label), vocabulary), STEPS, LEARNING_RATE)
     save_start(student, tokenizer, output)
 
 

@@ -16,7 +16,7 @@ import numpy as np
 import torch
 from transformers import BertConfig, BertModel, BertTokenizer
 
-from scripts import held_out, imitating, msra, own_corpus, pp_data, raw_text, word_lists
+from scripts import held_out, mixing, msra, own_corpus, pp_data, raw_text, word_lists
 from wc_lstm_hf.corpora.example import Example
 from wc_lstm_hf.models.schemes import Span, spans_to_tags
 
@@ -41,7 +41,7 @@ COLUMNS = [
 SINICA = "#1:1.[1] S(agent:NP(Head:Nb:{0})|location:PP(Head:P21:{1}|DUMMY:NP(Head:Nca:{2}))|Head:VC2:{3}|aspect:Di:{4}"
 SINICA += "|goal:NP(property:Nca:{5}|Head:Nab:{7}))#。(PERIODCATEGORY)"
 WEIBO_NAMES = {"PER": "PER.NAM", "LOC": "GPE.NAM", "ORG": "ORG.NOM"}
-SOURCES = sorted({name for name in imitating.SHARES if "/" in name}.union(*own_corpus.DOMAINS.values()))
+SOURCES = sorted({name for name in mixing.SHARES if "/" in name}.union(*own_corpus.DOMAINS.values()))
 
 
 def modules_of(package):

@@ -13,14 +13,15 @@ from scripts import bundling, held_out, own_corpus, raw_text, teacher
 from scripts.materials import Materials
 from wc_lstm_hf import Tagger, WCLSTMModel, pretrained, pretrained_path
 from wc_lstm_hf.tagging.engines.cache import BUNDLED_GRAPHS
+from wc_lstm_hf.training.distillation.teacher import Teacher
 from wc_lstm_hf.training.recipes import Recipe
 from wc_lstm_hf.training.start import VECTORS_FILE, bundled_vectors
 
 # The modules that are no commands, each with a command that runs it.
 PARTS = dict.fromkeys(["msra", "open_corpora", "own_corpus", "raw_text", "word_features", "word_lists"], "materials")
-PARTS |= dict.fromkeys(["augmenting", "imitating", "optimising", "teacher"], "start")
+PARTS |= dict.fromkeys(["augmenting", "imitating", "mixing", "optimising", "teacher"], "start")
 PARTS |= {"general_tests": "ner_card", "pp_recombining": "pp_teacher"}
-SMALL = {"imitating.BATCH_CHARACTERS": 300, "imitating.SORTED_TEXTS": 200, "start.STEPS": 2, "ner.STEPS": 60}
+SMALL = {"imitating.BATCH_CHARACTERS": 300, "imitating.SORTED_TEXTS": 200, "start.STEPS": 2}
 SMALL |= {"teacher.EPOCHS": 2, "teacher.IMITATED_LAYER": 1, "teacher.BATCH_CHARACTERS": 300}
 SMALL |= {
     "pp_teacher.EPOCHS": 3,
@@ -35,7 +36,8 @@ def mini(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         mini = Miniature(tmp_path_factory.mktemp("scripts"), patch)
         bert = save_bert(mini.root / "bert", 768)
-        for name, value in (SMALL | {"teacher.BERT": bert, "plain_vectors.BERT": bert}).items():
+        berts = {"teacher.BERT": bert, "plain_vectors.BERT": bert, "ner.TEACHER": Teacher(bert)}
+        for name, value in (SMALL | berts).items():
             patch.setattr(f"scripts.{name}", value)
         yield mini
     teacher._tokenizer.cache_clear()
@@ -56,7 +58,7 @@ def start(materials):
 
 @pytest.fixture(scope="module")
 def ner(start):
-    run("scripts.ner", "--start", start.resolve(), "--output", "taught", "--device", "cpu")
+    run("scripts.ner", 1, "--start", start.resolve(), "--output", "taught", "--characters", 20_000)
     return Path("taught")
 
 

@@ -3,6 +3,7 @@ import random
 import shutil
 import tracemalloc
 from itertools import product
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -100,7 +101,11 @@ def test_the_student_learns_what_only_the_teacher_knows(encoder, tmp_path, monke
     monkeypatch.setattr(Reader, "read", lambda self, texts, pick: texts_read.update(texts) or read(self, texts, pick))
     again = CliRunner().invoke(main, [*arguments, "--overwrite", "--seed", "1", "--epochs", "1"])
     assert again.stdout.split()[9:13] == ["teacher", "100.00", "100.00", "100.00"]
-    assert texts_read == {example.text for example in DEV}  # a second student costs the teacher only its score
+    assert texts_read == {example.text for example in DEV}  # a second student costs the teacher only its timing
+
+    write_corpus([*TRAIN, Example("没有。")], tmp_path / "train.jsonl", "jsonl", overwrite=True)
+    assert CliRunner().invoke(main, [*arguments, "--overwrite", "--epochs", "1"]).exit_code == 0
+    assert texts_read == {example.text for example in [*TRAIN, *DEV]} | {"没有。"}  # a new head, on the old states
 
 
 @pytest.mark.parametrize("device", DEVICES)
@@ -113,12 +118,12 @@ def test_an_encoder_learns_the_types(encoder, fine_tune, layer, layers, tmp_path
     assert len(tagger.reader.model.base_model.encoder.layer) == layers
     text, spans = several(MARKED + PLAIN + MARKED)  # more tokens than the encoder has positions
     assert tagger([text, "", " "]) == [list(spans), [], []]
-    assert distill.measure(teacher.prepare(examples, DEV, tmp_path, device), DEV).scores.f1 == 1  # from the cache
+    assert distill.teacher_scores(teacher.prepare(examples, DEV, tmp_path, device), DEV).f1 == 1  # from the cache
 
 
 def test_the_types_that_a_student_keeps_from_its_start_do_not_count_against_it():
     dev, found = [Example("甲乙丙", (Span(0, 1, "X"),))], [Span(0, 1, "X"), Span(1, 2, "KEPT"), Span(2, 3, "X")]
-    scores = distill.measure(lambda texts: [found for _ in texts], dev).scores
+    scores = distill._scores(dev, [found])
     assert (scores.gold, scores.predicted, scores.correct) == (1, 2, 1)
 
 
@@ -186,10 +191,8 @@ def test_memory_does_not_follow_the_amount_of_raw_text(tmp_path, monkeypatch):
     monkeypatch.setattr(distill, "REMEMBERED_TEXTS", 1000)
     monkeypatch.setattr(cache, "SHARD_CHARACTERS", 5000)
 
-    def tagger(texts):
-        return [[Span(0, 1, "X")] for _ in texts]
-
-    tagger.types, tagger.cache = ["X"], cache.Cache(tmp_path)
+    tagger = SimpleNamespace(types=["X"], cache=cache.Cache(tmp_path))
+    tagger.label_shard = lambda texts: [[Span(0, 1, "X")] for _ in texts]
     tracemalloc.start()
     raw = encoding.Pieces(distill.new_pieces((f"{number:字>250}" for number in range(2000)), []))
     characters = sum(encoding.Pieces(distill.labelled(raw, tagger, ["X"])).lengths)

@@ -19,20 +19,20 @@ from ...corpora.vectors import Vectors
 from ...models.schemes import Span
 from ...tagging.batching import chunk_stream
 from ...tagging.tagger import Tagger
-from ..encoding import Pieces, cut_example
+from ..encoding import Pieces, cut_example, cut_examples
 from ..evaluation import types_in
 from ..model_card import Source
 from ..recipes import RECIPES, Recipe
 from ..scores import Scores, score_spans
 from ..start import Start, resolve_start
 from ..train import paths_among, read_splits, train_from
-from .cache import SHARD_CHARACTERS
 from .head import FrozenTeacher
 from .teacher import Classifier, Teacher, files_version
 
 logger = logging.getLogger(__name__)
 
 REMEMBERED_TEXTS = 1 << 23  # in 64 MB. A repeat is missed only if another text has taken its place since
+TIMED_CHARACTERS = {"teacher": 5000, "student": 200_000}  # of the dev set, at most
 
 
 class Result(NamedTuple):
@@ -79,10 +79,11 @@ def distill(
         raise ValueError("There is no unlabelled text to learn from.")
 
     tagger = teacher.prepare(examples, dev, cache, device)
-    results = {"teacher": measure(tagger, dev)}
+    results = {"teacher": Result(teacher_scores(tagger, dev), _speed(tagger, dev, TIMED_CHARACTERS["teacher"]))}
     logger.info(f"The teacher's dev F1 is {results['teacher'].scores.f1:.2%}.")
     student = tagger.cache.depending_on(raw.checksum, examples, dev, recipe, seed, *_version(origin))
     if not ((first_stage := student.path("student")) / CONFIG_FILE).exists():
+        logger.info("Labelling the raw text.")
         mixed = chain(labelled(raw, tagger, types_in(examples)), examples)
         train_from(origin, mixed, dev, first_stage, recipe, seed, device, overwrite=True)
 
@@ -90,7 +91,9 @@ def distill(
     halfway = replace(resolve_start(first_stage, last), source=origin.source)
     credit = Source(teacher.name, f"teacher: labelled {sum(raw.lengths):,} characters", "see its card")
     train_from(halfway, examples, dev, output, last, seed, device, overwrite, [*sources, credit])
-    return results | {"student": measure(Tagger.from_pretrained(output, device=device).spans, dev)}
+    predict = Tagger.from_pretrained(output, device=device).spans
+    scores = _scores(dev, predict([example.text for example in dev]))
+    return results | {"student": Result(scores, _speed(predict, dev, TIMED_CHARACTERS["student"]))}
 
 
 def new_pieces(texts: Iterable[str], examples: Iterable[Example]) -> Iterator[Example]:
@@ -112,11 +115,10 @@ def labelled(raw: Sequence[Example], tagger: FrozenTeacher | Classifier, types: 
 
     def label(texts: list[str]) -> np.ndarray:
         """[spans, 4]: the numbers of the text and of the type, the start and the end."""
-        found = enumerate(tagger(texts))
+        found = enumerate(tagger.label_shard(texts))
         rows = [(index, tagger.types.index(kind), start, end) for index, spans in found for start, end, kind in spans]
         return np.array(rows, np.int32).reshape(-1, 4)
 
-    logger.info("Labelling the raw text.")
     unknown = tuple(kind for kind in types if kind not in tagger.types)
     for texts, rows in tagger.cache.shards("labels", raw, label):
         spans: list[list[Span]] = [[] for _ in texts]
@@ -125,14 +127,24 @@ def labelled(raw: Sequence[Example], tagger: FrozenTeacher | Classifier, types: 
         yield from (Example(text, tuple(found), (), unknown) for text, found in zip(texts, spans, strict=True))
 
 
-def measure(predict: Callable[[Sequence[str]], Sequence[Iterable[Span]]], dev: Sequence[Example]) -> Result:
+def teacher_scores(tagger: FrozenTeacher | Classifier, examples: Sequence[Example]) -> Scores:
+    """By way of the cache."""
+    pieces = list(cut_examples(examples))
+    return _scores(pieces, (piece.spans for piece in labelled(pieces, tagger, ())))
+
+
+def _scores(dev: Sequence[Example], found: Iterable[Iterable[Span]]) -> Scores:
     """Like `evaluate_tagger`, it scores only the types that `dev` marks."""
-    texts, types = [example.text for example in dev], types_in(dev)
+    types = types_in(dev)
+    return score_spans(dev, [[span for span in spans if span.label in types] for spans in found])
+
+
+def _speed(predict: Callable[[list[str]], object], dev: Sequence[Example], characters: int) -> float:
+    texts = next(chunk_stream((piece.text for piece in cut_examples(dev)), characters))
     predict([texts[0][:50]])  # the first call loads kernels
     started = time.perf_counter()
-    predicted = [spans for shard in chunk_stream(texts, SHARD_CHARACTERS) for spans in predict(shard)]
-    speed = sum(map(len, texts)) / (time.perf_counter() - started)
-    return Result(score_spans(dev, [[span for span in spans if span.label in types] for spans in predicted]), speed)
+    predict(texts)
+    return sum(map(len, texts)) / (time.perf_counter() - started)
 
 
 def _version(start: Start) -> Iterator[object]:

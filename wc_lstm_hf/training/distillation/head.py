@@ -1,7 +1,6 @@
 """A teacher without fine-tuning: a small BiLSTM-CRF over the principal components of a frozen transformer's states."""
 
 import logging
-import random
 import shutil
 from collections.abc import Sequence
 from typing import Any
@@ -15,19 +14,18 @@ from ...corpora.example import Example
 from ...models.encoders import ByteDropout, reordering
 from ...models.modeling_crf import CRFConfig, CRFTokenClassifier
 from ...models.schemes import Span, bio_labels, tags_to_spans
-from ...models.vocabulary import bounds_of
-from ...tagging.batching import chunk_stream, group_by_length
+from ...tagging.batching import group_by_length
 from ..encoding import collate, cut_examples, encode_targets
 from ..evaluation import types_in
 from ..recipes import Recipe
 from ..scores import score_spans
 from ..trainer import RecipeTrainer, training_arguments
 from .cache import Cache
+from .components import STEPS_A_UNIT, Components, by_text
 from .reading import Reader
 
 logger = logging.getLogger(__name__)
 
-COMPONENTS, SAMPLE_CHARACTERS = 256, 16_000
 HIDDEN_SIZE, DROPOUT = 192, 0.3
 BATCH_CHARACTERS = 8192
 
@@ -40,10 +38,10 @@ class Head(CRFTokenClassifier):
         self.classifier = nn.Linear(2 * HIDDEN_SIZE, len(self.crf.states))
 
     def forward(self, states: Tensor, attention_mask: Tensor, **targets: Tensor) -> Any:
-        """`states` are [batch, length, components], padded on the right. Blank characters have only zeros."""
+        """`states` are bytes [batch, length, components], padded on the right. Blank characters have only zeros."""
         order = attention_mask.sum(1, keepdim=True) - 1 - torch.arange(states.shape[1], device=states.device)
         reverse = reordering(order % states.shape[1])
-        inputs = self.dropout(self.inputs_tap(states.float()))
+        inputs = self.dropout(self.inputs_tap(states / STEPS_A_UNIT))
         hidden = torch.cat([self.lstms[0](inputs)[0], reverse(self.lstms[1](reverse(inputs))[0])], -1)
         emissions = self.classifier(self.dropout(hidden))
         return self.crf_output(emissions, attention_mask, blank=~states.any(-1), **targets)
@@ -68,45 +66,26 @@ class FrozenTeacher:
         self, reader: Reader, examples: Sequence[Example], dev: Sequence[Example], recipe: Recipe, cache: Cache
     ) -> None:
         examples, dev = list(cut_examples(examples)), list(cut_examples(dev))
-        self.reader, self.types = reader, types_in(examples)
-        shuffled = random.Random(0).sample([example.text for example in examples], len(examples))
-        sample = next(chunk_stream(shuffled, SAMPLE_CHARACTERS))
-        cache = cache.depending_on(sample, COMPONENTS)
-        self.axes = torch.tensor(cache.array("axes", lambda: self._principal_axes(sample)), device=reader.device)
-        self.cache = cache.depending_on(examples, dev, recipe, HIDDEN_SIZE, DROPOUT)
+        self.reader, self.types, self.components = reader, types_in(examples), Components(reader, examples, cache)
+        self.cache = self.components.cache.depending_on(examples, dev, recipe, HIDDEN_SIZE, DROPOUT)
 
         set_seed(0)  # one teacher serves the students of all seeds
-        self.head = Head(self.types, self.axes.shape[1]).to(reader.device)
-        weights = self.cache.array("head", lambda: self._train(examples, dev, recipe, cache))
+        self.head = Head(self.types, self.components.size).to(reader.device)
+        weights = self.cache.array("head", lambda: self._train(examples, dev, recipe))
         nn.utils.vector_to_parameters(torch.tensor(weights, device=reader.device), self.head.parameters())
         self.head.to(reader.device)  # which lays the LSTMs' weights out for cuDNN again
 
     def __call__(self, texts: Sequence[str]) -> list[list[Span]]:
-        return self.head.spans(_by_text(texts, self._states(texts)))
+        return self.head.spans(by_text(texts, self.components.read(texts)))
 
-    def _principal_axes(self, texts: Sequence[str]) -> np.ndarray:
-        """[width + 1, components]: a matrix and then an offset, which give components of mean 0 and mean square 1."""
-        units = self.reader.read(texts, lambda output: output.last_hidden_state.float())
-        vectors = np.array([vector for each in units for *_, vector in each], np.float64)
-        variances, axes = np.linalg.eigh(np.cov(vectors.T))
-        axes = axes[:, -COMPONENTS:] / np.sqrt(variances[-COMPONENTS:].mean())
-        return np.vstack([axes, -vectors.mean(0) @ axes]).astype(np.float32)
+    def label_shard(self, texts: list[str]) -> list[list[Span]]:
+        """The states are kept, as they serve any later head."""
+        return self.head.spans(self.components.of_shard(texts))
 
-    def _states(self, texts: Sequence[str]) -> np.ndarray:
-        """[characters, components] for the concatenated texts."""
-        matrix, offset, bounds = self.axes[:-1], self.axes[-1], bounds_of(texts).tolist()
-        read = self.reader.read(texts, lambda output: (output.last_hidden_state.float() @ matrix + offset).half())
-        states = np.zeros((bounds[-1], len(offset)), np.float16)
-        for first, units in zip(bounds, read, strict=False):
-            for start, end, vector in units:
-                states[first + start : first + end] = vector
-        return states
-
-    def _train(self, examples: list[Example], dev: list[Example], recipe: Recipe, cache: Cache) -> np.ndarray:
+    def _train(self, examples: list[Example], dev: list[Example], recipe: Recipe) -> np.ndarray:
         """The head's parameters, as one vector. The states stay in their files."""
         logger.info("Reading the labelled data with the frozen teacher, to train a head on it.")
-        shards = cache.shards("states", [*examples, *dev], self._states)
-        states = [each for texts, values in shards for each in _by_text(texts, values)]
+        states, dev_states = list(self.components.of_corpus(examples)), list(self.components.of_corpus(dev))
         lengths, labels = [len(example.text) for example in examples], self.head.labels
 
         def batch_of(indices: Sequence[int]) -> dict[str, Tensor]:
@@ -114,7 +93,7 @@ class FrozenTeacher:
             return collate([{"states": states[index]} | each for index, each in zip(indices, targets, strict=True)])
 
         def dev_f1() -> float:
-            return score_spans(dev, self.head.spans(states[len(examples) :])).f1
+            return score_spans(dev, self.head.spans(dev_states)).f1
 
         recipe, folder = recipe.sized_for(len(lengths)), self.cache.path("unfinished-head")
         arguments = training_arguments(recipe, folder, 0, str(self.reader.device))
@@ -123,7 +102,3 @@ class FrozenTeacher:
         trainer.accelerator.unwrap_model(self.head, keep_fp32_wrapper=False)  # no mixed precision from here on
         shutil.rmtree(folder)
         return nn.utils.parameters_to_vector(self.head.parameters()).detach().cpu().numpy()
-
-
-def _by_text(texts: Sequence[str], states: np.ndarray) -> list[np.ndarray]:
-    return np.split(np.asarray(states), bounds_of(texts)[1:-1])

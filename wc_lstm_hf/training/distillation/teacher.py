@@ -133,6 +133,8 @@ class Classifier:
             for units in self.reader.read(texts, lambda output: output.logits.argmax(-1))
         ]
 
+    label_shard = __call__
+
 
 def _spelled_tag(label: str) -> str:
     """A teacher's label as a tag. A bare type, as in the IO scheme, continues a span."""
