@@ -40,7 +40,7 @@ def html_page(results: Iterable[Tagged]) -> Iterator[str]:
 
 def tool_file(results: Iterable[Any], tool: str) -> Iterator[str]:
     """After its text and its spans, a result may have its record's other fields."""
-    tasks = ((text, spans, Origin(*fields, is_predicted=True)) for text, spans, *fields in results)
+    tasks = ((text, spans, Origin(dict(*fields), is_predicted=True)) for text, spans, *fields in results)
     return (f"{line}\n" for line in tool_lines(tasks, tool))
 
 

@@ -131,14 +131,17 @@ def find_mistakes(gold: Iterable[Span], predicted: Iterable[Span]) -> list[Mista
         if _is_clear(one, partners[other]) and _is_clear(other, partners[one]):
             insort(partners[one], other)
             insort(partners[other], one)
-    mistakes = [Mistake(span, other) for span in lost for other in partners[span] or [None]]
+    mistakes = [Mistake(span, other) for span in lost for other in partners[span]]
+    mistakes += [Mistake(span, None) for span in lost if not partners[span]]
     mistakes += [Mistake(None, span) for span in wrong if not partners[span]]
     return sorted(mistakes, key=lambda mistake: sorted(filter(None, mistake)))
 
 
 def _distance(pair: tuple[Span, Span]) -> tuple[Any, ...]:
-    starts, ends, labels = zip(*pair, strict=True)
-    return (max(starts) - min(ends)) / (max(ends) - min(starts)), labels[0] != labels[1], pair
+    """By the share of their characters that both hold, and then by their types."""
+    one, other = pair
+    both = min(one.end, other.end) - max(one.start, other.start)
+    return -both / (max(one.end, other.end) - min(one.start, other.start)), one.label != other.label, pair
 
 
 def _is_clear(span: Span, others: list[Span]) -> bool:
@@ -158,7 +161,7 @@ def render_errors(results: Iterable[tuple[str, Collection[Span], Collection[Span
 
     The page holds them as data, and draws only the rows in view.
     """
-    texts, errors = [], []
+    texts, errors = list[Any](), list[Any]()  # as errors.js takes them
     correct, confused = Counter[str](), Counter[tuple[str | None, ...]]()
     alike: dict[tuple[Any, ...], list[int]] = {}  # the errors with the same words and types
     for number, (text, *given) in enumerate(results, 1):
