@@ -1,6 +1,10 @@
+import csv
 import gzip
+import io
 
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 from wc_lstm_hf.corpora.example import Example
 from wc_lstm_hf.corpora.loading import read_corpus
@@ -33,6 +37,7 @@ EXPECTED = [Example("李雷在沪", ((0, 2, "PER"), (3, 4, "LOC")))]
         "李 雷 在 沪\tB-PER I-PER O B-LOC\n",
         "text_a\tlabel\n李\x02雷\x02在\x02沪\tB-PER\x02I-PER\x02O\x02B-LOC\n",
         "text,labels\n李雷在沪,B-PER I-PER O B-LOC\n",
+        "text,labels\n李雷在沪,B-PER\xa0I-PER\xa0O\u3000B-LOC\n",
         "李雷 -X- _ B-PER\n在 -X- _ O\n沪 -X- _ B-LOC\n",
         BIO.replace("在", "\ufeff在"),
         "id\tword\ttag\n1\t李雷\tB-PER\n2\t在\tO\n3\t沪\tB-LOC\n",
@@ -91,6 +96,7 @@ def test_repairs_are_reported_or_refused(save, caplog, content, line):
         (BIO + "京 B-LOC\0\n", r"without a tag.*\n.*file\.txt:5"),
         ("-DOCSTART- -X- O\n李雷今天在上海开会 -X- _ B-PER\n\n明天放假 -X- _ O\n", "Export the project as JSON"),
         ("李 雷 在\tB-PER I-PER O\n在 沪\tO\n", r"file\.txt:2: 2 tokens, but 1 tags"),
+        ("在沪,O B-LOC\n在京,O B-LOC\n李雷在,B-PER I-PER X\n", r"file\.txt:3: no tags"),
         ("甲,乙,tag\n李雷,nr,B-PER\n在,p,O\n", "which column is the text"),
         ('李,B-PER\n"\n",O\n在,O\n', r"separator.*\n.*file\.txt:2"),
     ],
@@ -105,6 +111,21 @@ def test_errors(save, content, message):
 def test_a_new_sentence_id_starts_a_sentence(save, header, names):
     rows = [f"{name},{line.replace(' ', ',')}\n" for name in names for line in BIO.splitlines()]
     assert read_corpus(save(header + "".join(rows)), strict=True) == EXPECTED * 2
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(
+    texts=st.lists(st.text('李雷在沪?O#,;1"', min_size=3, max_size=6).map("上海".__add__), min_size=1, max_size=3),
+    separator=st.sampled_from("\t,;"),
+    names=st.permutations(["sentence", "id", "word", "pos", "tag"]),
+)
+def test_headings_name_the_columns_in_any_order(save, texts, separator, names):
+    writer = csv.DictWriter(table := io.StringIO(), names, delimiter=separator)
+    writer.writeheader()
+    for sentence, text in enumerate(texts):
+        for at, word in enumerate(text):
+            writer.writerow({"sentence": sentence, "id": at, "word": word, "pos": "n", "tag": "O" if at else "B-X"})
+    assert read_corpus(save(table.getvalue()), strict=True) == [Example(text, ((0, 1, "X"),)) for text in texts]
 
 
 def test_an_unquoted_comma_is_a_token(save):

@@ -51,13 +51,14 @@ class Layout(NamedTuple):
 
 
 def find_layout(content: str, name: str, tag_column: int | None) -> Layout | None:
-    """The separator that sets off the most tags, and the columns by option or heading. None if there are no tags."""
+    """The first separator that sets off the tags, and the columns by option or heading. None if there are no tags."""
     lines = content.split("\n")
     distinct = [line for line in dict.fromkeys(lines) if not NO_ROW.match(line)]
     sample = distinct[:SAMPLE_LINES]
-    # Of those that do equally well the first is taken: "李, B-PER" also has a space, and "好 ,\tO O" a comma.
+    # The order counts: "李, B-PER" also has a space, and "好 ,\tO O" a comma.
     separators = [None, ",", ";"] if "\t" in "".join(sample) else [",", ";", None]
-    separator = max(separators, key=lambda each: len(_tagged_rows(sample, each)))
+    counts = {each: len(_tagged_rows(sample, each)) for each in separators}
+    separator = next((each for each in separators if 2 * counts[each] > max(counts.values())), None)
     if not (rows := _tagged_rows(distinct, separator)) or 4 * len(rows) < len(distinct):
         return None
     tag = _tag_column(rows, tag_column, name)
@@ -83,15 +84,11 @@ def _split(line: str, separator: str | None, width: int = 2) -> list[str]:
     return [" ", *cells] if line.startswith(" ") and len(cells) < width else cells
 
 
-def _items(cell: str) -> list[str]:
-    return cell.split("\x02") if "\x02" in cell else re.findall("[^ ]+", cell)
-
-
 @lru_cache(maxsize=4096)
 def _tags(cell: str) -> list[str]:
     """The tags of a sentence, or the one of a token, whose type may hold a space. Empty if the cell holds none."""
-    tags = [normal_tag(item) or "" for item in _items(cell)]
-    return tags if all(tags) else [tag] if (tag := normal_tag(cell)) else []
+    tags = [normal_tag(item) or "" for item in cell.replace("\x02", " ").split()]
+    return tags if all(tags) else [tag] if not any(tags[1:]) and (tag := normal_tag(cell)) else []
 
 
 def _tagged_rows(lines: list[str], separator: str | None) -> list[list[str]]:
@@ -151,11 +148,12 @@ def _sentence_a_line(lines: Lines, layout: Layout, name: str, problems: Problems
     for number, line in lines:
         cells = _split(line, layout.separator, layout.width) + [""] * layout.width
         text, tags = cells[layout.token], _tags(cells[layout.tag])
-        tokens = next((each for each in (_items(text), list(text)) if len(each) == len(tags)), None)
+        items = text.split("\x02") if "\x02" in text else re.findall("[^ ]+", text)
+        tokens = next((each for each in (items, list(text)) if len(each) == len(tags)), None)
         if tokens and tags:
             yield TaggedTokens(name, [number] * len(tags), [token or " " for token in tokens], tags)
         elif any(map(str.strip, cells)) and (tags or not line.startswith("#")):
-            fault = f"{len(_items(text))} tokens, but {len(tags)} tags" if tags else f"no tags in {line[:80]!r}"
+            fault = f"{len(items)} tokens, but {len(tags)} tags" if tags else f"no tags in {line[:80]!r}"
             problems.error("lines that are not a sentence and a tag for each token", f"{name}:{number}: {fault}")
 
 
