@@ -111,7 +111,7 @@ def test_start(start, materials):
 
 
 def test_ner(ner):
-    assert set(Tagger.from_pretrained(ner).types) == set(own_corpus.TYPES)
+    assert set(Tagger.from_pretrained(ner).types) == set(own_corpus.NAME_TYPES)
     assert (4, 6, "LOC") in found(ner)
 
 
