@@ -9,8 +9,6 @@ from hypothesis import strategies as st
 spacy = pytest.importorskip("spacy")
 from spacy.tokens import Doc, Span  # noqa: E402
 
-import wc_lstm_hf.tagging.spacy_component  # noqa: E402, F401  # as its entry point does
-
 TEXT = "王芳在杭州工作。李明 去了北京。"
 
 
