@@ -13,12 +13,12 @@ from pathlib import Path
 
 import click
 
-from wc_lstm_hf.chunking.treebanks import outermost, read_treebank
+from wc_lstm_hf.chunking.treebanks import read_treebank
 from wc_lstm_hf.corpora.example import Example
 from wc_lstm_hf.corpora.formats.tagged_tokens import join_tokens
 from wc_lstm_hf.corpora.text_files import blocks, numbered_lines
 from wc_lstm_hf.models.pp_columns import PHRASE
-from wc_lstm_hf.models.schemes import Span
+from wc_lstm_hf.models.schemes import Span, outermost
 
 from .materials import Materials
 from .raw_text import reserved_blocks

@@ -7,9 +7,8 @@ from collections.abc import Iterator, Sequence
 
 import rjieba
 
-from wc_lstm_hf.chunking.treebanks import outermost
 from wc_lstm_hf.models.pp_columns import object_start
-from wc_lstm_hf.models.schemes import Span
+from wc_lstm_hf.models.schemes import Span, outermost
 
 from .pp_data import Labelled
 

@@ -14,9 +14,8 @@ import torch
 from torch import Tensor, nn
 from transformers import AutoModel
 
-from wc_lstm_hf.chunking.treebanks import outermost
 from wc_lstm_hf.models.pp_columns import PHRASE
-from wc_lstm_hf.models.schemes import Span
+from wc_lstm_hf.models.schemes import Span, outermost
 from wc_lstm_hf.training.scores import score_spans
 
 from . import teacher as entity_teacher

@@ -1,5 +1,6 @@
 """Run each benchmark in miniature. Their tables are checked, and no time is."""
 
+import json
 import logging
 import os
 from concurrent.futures import ThreadPoolExecutor
@@ -8,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import spacy
-from miniature import PLACES, Miniature, modules_of, run, save_bert
+from miniature import PLACES, Miniature, modules_of, run, save_bert, write
 
 from benchmarks import accuracy, common, scale, systems, training
 from wc_lstm_hf import Tagger, WCLSTMConfig
@@ -140,6 +141,19 @@ def test_hard_input(table):
     assert number(rows["Plain sentences"][0]) > 80
     assert rows["Radicals for every character that has one"][1] == "0.00"
     assert number(rows["The gold names"][2]) <= 0
+
+
+def test_nested(table, mini, monkeypatch):
+    monkeypatch.setattr(Recipe, "sized_for", lambda self, *_: replace(self, epochs=3, batch_size=4))
+    records = [
+        {"text": f"他在{place}大学。", "label": [[2, 4, "LOC"], [2, 6, "ORG"]]} for place in PLACES if len(place) == 2
+    ]
+    for name in ("cnerta.valid.json.gz", "cnerta.test.json.gz", "CMeEE-V2_dev.json.gz"):
+        write(mini.root / "levels" / "nested" / name, map(json.dumps, records * 6))
+    arguments = "nested", "--data", mini.root / "levels", "--seeds", 1
+    rows = table(*arguments, data=(), SPEED_CHARACTERS=1000)
+    assert [row[1:6] for row in rows[1:]] == [["flat", "100.0", "0.0", "100.0", "66.7"], ["nested", *["100.0"] * 4]] * 2
+    assert table(*arguments, data=(), train=None) == rows  # it resumes without training
 
 
 def test_new_type(table, monkeypatch):

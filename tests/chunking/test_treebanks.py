@@ -1,6 +1,7 @@
 import pytest
 
-from wc_lstm_hf.chunking.treebanks import outermost, read_treebank
+from wc_lstm_hf.chunking.treebanks import read_treebank
+from wc_lstm_hf.models.schemes import outermost
 
 
 def phrases_of(sentence):

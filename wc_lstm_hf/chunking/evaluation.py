@@ -8,14 +8,14 @@ from statistics import mean
 
 from ..corpora.example import Example
 from ..models.pp_columns import PHRASE, Columns, classify, rule_phrases
-from ..models.schemes import Span
+from ..models.schemes import Span, outermost
 from ..tagging.tagger import Tagger
 from ..training.evaluation import Judged
 from ..training.scores import Scores, score_spans
 from .crfpp import Table
 from .fitting import Options, fit
 from .inputs import Inputs, Item
-from .treebanks import ParsedSentence, outermost
+from .treebanks import ParsedSentence
 
 Predict = Callable[[Sequence[Columns]], Sequence[Sequence[Span]]]
 Learn = Callable[[Sequence[Table]], Predict]

@@ -11,9 +11,9 @@ from ..corpora.example import Example
 from ..corpora.loading import read_corpus
 from ..models.pp_columns import COLUMNS, build_columns, segment
 from ..models.pp_templates import DEFAULT_TEMPLATES, Templates, default_templates
-from ..models.schemes import Span
+from ..models.schemes import Span, outermost
 from .crfpp import Table, read_tables, read_templates
-from .treebanks import ParsedSentence, is_treebank, outermost, read_treebank
+from .treebanks import ParsedSentence, is_treebank, read_treebank
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Sentences with their prepositional phrases, read from the Sinica treebank or from Universal Dependencies."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,7 +9,7 @@ from ..corpora.example import Example
 from ..corpora.formats.conllu import conllu_blocks
 from ..corpora.text_files import numbered_lines
 from ..models.pp_columns import PHRASE
-from ..models.schemes import Span
+from ..models.schemes import Span, outermost
 from .treebanks_ud import Node, dependency_phrases
 
 SINICA_LINE = re.compile(r"#[^\s[]*\[\d+\]\s*(?P<tree>.*\))#\s*(?P<mark>[^\s(]*)(?:\(\w+\))?")
@@ -35,15 +35,6 @@ class ParsedSentence:
 
     def example(self) -> Example:
         return Example(self.text, tuple(outermost(self.text_phrases())))
-
-
-def outermost(phrases: Sequence[Span]) -> list[Span]:
-    """The phrases that flat tags hold: those that do not start inside another."""
-    kept: list[Span] = []
-    for phrase in sorted(phrases, key=lambda span: (span.start, -span.end)):
-        if not kept or phrase.start >= kept[-1].end:
-            kept.append(phrase)
-    return kept
 
 
 def is_treebank(path: str | Path) -> bool:

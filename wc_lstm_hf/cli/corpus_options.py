@@ -37,9 +37,9 @@ OPTIONS: dict[str, dict[str, Any]] = {
     },
     "strict": {"is_flag": True, "help": "Refuse illegal tag sequences and nested spans instead of repairing them."},
     "nested": {
-        "type": click.Choice(["outermost", "innermost"]),
+        "type": click.Choice(["outermost", "innermost", "all"]),
         "default": "outermost",
-        "help": "Which of two nested spans to keep.",
+        "help": "Which of the spans that lie inside each other to keep.",
     },
     "skip_bad_spans": {"is_flag": True, "help": "Leave unlabelled the spans that miss their text or clash."},
     "unlabelled_types": {

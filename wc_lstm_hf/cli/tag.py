@@ -100,6 +100,7 @@ def record_lines(results: Iterable[tuple[Record, list[Tagged]]], name: str, over
 @click.option("--entities-field", metavar="NAME", default="entities", help="The field that the entities go in.")
 @click.option("--overwrite", is_flag=True, help="Replace that field in a record that has it.")
 @click.option("--types", metavar="A,B,...", multiple=True, callback=split_names, help="Leave out all other types.")
+@click.option("--nested", type=click.Choice(["outermost", "all"]), default="outermost", help="The levels to give.")
 @click.option("--format", "output_format", type=click.Choice(list(FORMATS)), default="jsonl")
 @click.option("--pick", type=click.IntRange(min=1), metavar="N", help="Only the N texts most worth labelling next.")
 @click.option("--exclude", type=CORPUS, multiple=True, help="Leave out the texts of this corpus. May be repeated.")
@@ -112,6 +113,7 @@ def tag(
     entities_field: str,
     overwrite: bool,
     types: tuple[str, ...],
+    nested: str,
     output_format: str,
     pick: int | None,
     exclude: tuple[Path, ...],
@@ -126,7 +128,7 @@ def tag(
         raise click.UsageError("Give either TEXT or --input. --field goes with a file or with standard input.")
     if len(fields) > 1:
         raise click.UsageError("Give one --field. For a second, tag the output again with another --entities-field.")
-    file, tagger.types = file or "-", types or None
+    file, tagger.types, tagger.nested = file or "-", types or None, nested == "all"
     select = partial(selected, tagger, count=pick, exclude=exclude, encoding=encoding)
     write = partial(json_lines, name=entities_field) if output_format == "jsonl" else FORMATS[output_format]
     if fields or plain_suffix(file) in RECORD_SUFFIXES:

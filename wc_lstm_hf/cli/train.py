@@ -20,7 +20,9 @@ OPTIONS = [
     overwrite_option,
     click.option("--from", "start", metavar="MODEL", help="Go on from a checkpoint: ner, a folder or a Hub id."),
     revision_option,
-    click.option("--drop-types", is_flag=True, help="Forget that checkpoint's types where the data never marks them."),
+    click.option(
+        "--drop-types", is_flag=True, help="Forget that checkpoint's types and nesting if the data lacks them."
+    ),
     click.option("--lexicon", type=FILE, help="A word list to add to the lexicon, or word vectors to replace it."),
     click.option("--char-vectors", type=FILE, help="Character vectors to start from."),
     click.option("--lexicon-encoding", metavar="NAME", help="Of those two files, if it differs from --encoding."),

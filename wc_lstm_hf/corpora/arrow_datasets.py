@@ -8,10 +8,7 @@ from typing import Any
 from datasets import ClassLabel, Dataset, DatasetInfo, Features, List, Value
 from pyarrow import parquet
 
-from .example import UNLABELLED, Example
-
-# Marks the datasets made here, whose offsets need no second examination.
-DESCRIPTION = "Texts and spans. Offsets count code points, and ends are exclusive."
+from .example import DESCRIPTION, UNLABELLED, Example
 
 
 def open_dataset(path: Path) -> Dataset:

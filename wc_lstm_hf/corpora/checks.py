@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from ..models.schemes import OUTSIDE, Span
+from ..models.schemes import OUTSIDE, Span, outer_first
 from .example import UNLABELLED, Draft, Example, RawSpan
 from .offsets import Counting, locate
 from .problems import Problems
@@ -19,12 +19,14 @@ def check(draft: Draft, counting: Counting, label_map: Mapping[str, str], nested
     renamed = {Span(start, end, label_map.get(label, label)) for start, end, label in filter(None, located)}
     missed = [raw for raw, span in zip(draft.spans, located, strict=True) if not span]
     entities = [span for span in renamed if span.label not in (OUTSIDE, UNLABELLED)]
-    ordered = sorted(set(_trimmed(entities, draft, problems)), key=lambda span: (span.start, -span.end, span.label))
+    ordered = sorted(set(_trimmed(entities, draft, problems)), key=outer_first)
     clashing = _clashing(ordered, draft, problems)
-    spans = _flatten([span for span in ordered if span not in clashing], draft, nested, problems)
+    spans = tuple(span for span in ordered if span not in clashing)
+    spans = spans if nested == "all" else _flatten(spans, draft, nested, problems)
     regions = [*clashing, *_missed(missed, draft, problems), *(span for span in renamed if span.label == UNLABELLED)]
     types = {label_map.get(name, name) for name in draft.unlabelled_types} - {OUTSIDE, UNLABELLED}
-    return Example(draft.text, spans, _uncovered(regions, spans, len(draft.text)), tuple(sorted(types)))
+    known = () if nested == "all" else spans  # a marked entity may hold unmarked ones
+    return Example(draft.text, spans, _uncovered(regions, known, len(draft.text)), tuple(sorted(types)))
 
 
 def _missed(missed: Sequence[RawSpan], draft: Draft, problems: Problems) -> Iterator[Span]:
@@ -78,7 +80,7 @@ def _flatten(ordered: Iterable[Span], draft: Draft, nested: str, problems: Probl
     for span in ordered:
         if kept and span.start < kept[-1].end:
             place = f"{draft.place}: {_show(span, draft)} in {_show(kept[-1], draft)}"
-            problems.repair("nested spans", f"flattened to the {nested}", place)
+            problems.repair("nested spans", f"flattened to the {nested} (--nested all keeps them)", place)
             if nested == "innermost":
                 kept[-1] = span
         else:

@@ -4,9 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from ..models.schemes import Span
+from ..models.schemes import Span, outermost
 
 UNLABELLED = "?"  # as a tag or as a span's label: nothing is known about this stretch of text
+# Marks the datasets that `load_corpus` made, whose offsets and nesting need no second examination.
+DESCRIPTION = "Texts and spans. Offsets count code points, and ends are exclusive."
 
 
 class Origin(NamedTuple):
@@ -19,10 +21,14 @@ class Origin(NamedTuple):
 @dataclass(frozen=True, slots=True)
 class Example:
     text: str
-    spans: tuple[Span, ...] = ()  # in code points, sorted, not overlapping
+    spans: tuple[Span, ...] = ()  # in code points, in the order of `outer_first`. They may nest, but never cross
     unlabelled: tuple[tuple[int, int], ...] = ()  # (start, end) regions about which nothing is known
     unlabelled_types: tuple[str, ...] = ()  # types that may occur outside the spans without being marked
     origin: Origin = field(default_factory=Origin, compare=False, repr=False)
+
+    @property
+    def is_nested(self) -> bool:
+        return len(outermost(self.spans)) < len(self.spans)
 
 
 class RawSpan(NamedTuple):

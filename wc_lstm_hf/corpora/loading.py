@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
 from .checks import check
-from .example import Draft, Example
+from .example import DESCRIPTION, Draft, Example
 from .formats.brat import read_ann_files
 from .formats.columns import find_layout, read_conll
 from .formats.conllu import WORD_LINE, read_conllu
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 Corpus: TypeAlias = "FilePath | Dataset | Sequence[Example]"
-NESTED = ("outermost", "innermost")
+NESTED = ("outermost", "innermost", "all")
 
 
 def load_corpus(source: Corpus, **options: Any) -> "Dataset":
@@ -42,7 +42,7 @@ def read_corpus(
     *,
     encoding: str = "utf-8",
     strict: bool = False,
-    nested: str = "outermost",
+    nested: str | None = None,
     skip_bad_spans: bool = False,
     label_map: Mapping[str, str] | None = None,
     unlabelled_types: Iterable[str] = (),
@@ -57,7 +57,8 @@ def read_corpus(
 
     Args:
         strict: refuse whatever would be repaired, such as illegal tag sequences and nested spans.
-        nested: which of two nested spans stays, "outermost" or "innermost".
+        nested: which of two nested spans stays: "outermost", "innermost" or "all". By default the outermost, but what
+            `load_corpus` returned keeps all that it has.
         skip_bad_spans: make unlabelled regions of spans that miss their text or clash with each other.
         label_map: new names for types. "O" drops a type, and "?" makes its spans unlabelled regions.
         unlabelled_types: types that may occur in any text without being marked.
@@ -67,7 +68,7 @@ def read_corpus(
         unchanged: "keep" or "skip" the texts of a tool's export whose pre-annotations nobody may have reviewed.
     """
     for option, value, choices in [("nested", nested, NESTED), ("offsets", offsets, OFFSETS), ("ends", ends, ENDS)]:
-        if value not in choices and (value is not None or option == "nested"):
+        if value not in (*choices, None):
             raise ValueError(f"{option} must be one of {', '.join(choices)}, not {value!r}")
     if isinstance(source, Sequence) and not isinstance(source, str) and all(isinstance(x, Example) for x in source):
         if label_map or unlabelled_types:
@@ -84,6 +85,7 @@ def read_corpus(
         name, drafts = file_name(source), list(_read_path(Path(source), encoding, tag_column, label_map, problems))
     else:
         name, drafts = "dataset", _read_dataset(source, "dataset", problems)
+    nested = nested or ("all" if _is_loaded(source) else "outermost")
     counting = choose_counting(drafts, offsets, ends)
     examples = []
     for draft in drafts:
@@ -140,11 +142,15 @@ def _read_path(
 
 
 def _read_dataset(source: Any, name: str, problems: Problems) -> list[Draft]:
-    from .arrow_datasets import DESCRIPTION, dataset_records, open_dataset
+    from .arrow_datasets import dataset_records, open_dataset
 
     dataset = open_dataset(source) if isinstance(source, Path) else source
     drafts = read_records(dataset_records(dataset), name, problems)
-    return [draft._replace(units=()) for draft in drafts] if dataset.description == DESCRIPTION else drafts
+    return [draft._replace(units=()) for draft in drafts] if _is_loaded(dataset) else drafts
+
+
+def _is_loaded(source: Any) -> bool:
+    return getattr(source, "description", None) == DESCRIPTION
 
 
 def _warn_about_types(name: str, types: set[str], unmarked: list[str], label_map: Mapping[str, str]) -> None:

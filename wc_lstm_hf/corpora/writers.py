@@ -31,6 +31,10 @@ def conll_lines(example: Example, scheme: str = "bio") -> Iterator[str]:
     """A line for each character, then the empty line that ends the sentence. The lines have no line ends."""
     if scheme not in WRITABLE_SCHEMES:
         raise ValueError(f"the scheme must be one of {', '.join(WRITABLE_SCHEMES)}, not {scheme!r}")
+    if example.is_nested:
+        raise ValueError(
+            f"a column file cannot hold the nested spans of {example.text[:40]!r}. Write jsonl, or drop --nested all"
+        )
     for span in example.spans:
         if NEEDS_ESCAPE.search(span.label):
             raise ValueError(f"the type {span.label!r} cannot be part of a tag. Rename it with --label-map")
@@ -39,7 +43,7 @@ def conll_lines(example: Example, scheme: str = "bio") -> Iterator[str]:
         for span, touching in zip(example.spans, touches_same_type(example.spans), strict=True):
             tags[span.start] = f"{'B' if touching else 'I'}-{span.label}"
     for start, end in example.unlabelled:
-        tags[start:end] = [UNLABELLED] * (end - start)
+        tags[start:end] = [UNLABELLED if tag == OUTSIDE else tag for tag in tags[start:end]]
     if example.unlabelled_types:
         yield f"# unlabelled_types = {json.dumps(example.unlabelled_types, ensure_ascii=False)}"
     for character, tag in zip(example.text, tags, strict=True):

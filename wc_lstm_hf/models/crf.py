@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from .crf_kernels import posteriors, viterbi
-from .states import States
+from .states import InnerStates, States
 
 
 def to_numpy(scores: Tensor) -> np.ndarray:
@@ -22,8 +22,15 @@ def flatten(emissions: Tensor, mask: Tensor) -> tuple[np.ndarray, np.ndarray]:
             f"Expected emissions [batch, length, states] and a mask [batch, length], "
             f"got {list(emissions.shape)} and {list(mask.shape)}."
         )
-    real = mask.cpu().numpy()
-    return to_numpy(emissions)[real], np.concatenate([[0], real.sum(1).cumsum()])
+    return to_numpy(emissions)[mask.cpu().numpy()], _bounds(mask)
+
+
+def _bounds(mask: Tensor) -> np.ndarray:
+    return np.append(0, mask.cpu().numpy().sum(1).cumsum())
+
+
+def _without(forbidden: np.ndarray, scores: Tensor) -> Tensor:
+    return scores.masked_fill(torch.from_numpy(forbidden).to(scores.device), -torch.inf)
 
 
 def unflatten(rows: np.ndarray, mask: Tensor) -> Tensor:
@@ -37,8 +44,8 @@ class _NegativeLogLikelihood(torch.autograd.Function):
     """log Z - log Z(allowed paths). Each term's gradient is its marginals, so no graph is recorded."""
 
     @staticmethod
-    def forward(ctx: Any, emissions: Tensor, transitions: Tensor, mask: Tensor, allowed: np.ndarray) -> Tensor:
-        rows, bounds = flatten(emissions, mask)
+    def forward(ctx: Any, emissions: Tensor, transitions: Tensor, bounds: np.ndarray, allowed: np.ndarray) -> Tensor:
+        rows = to_numpy(emissions)
         log_z, marginals, counts, _ = posteriors(rows, bounds, to_numpy(transitions))
         gold_z, gold_marginals, gold_counts, _ = posteriors(
             np.where(allowed, rows, -np.inf), bounds, to_numpy(transitions)
@@ -49,7 +56,7 @@ class _NegativeLogLikelihood(torch.autograd.Function):
                 "load_corpus repairs such tags, and -100 marks a label as unknown."
             )
         ctx.save_for_backward(
-            unflatten(marginals - gold_marginals, mask).to(emissions),
+            torch.from_numpy(marginals - gold_marginals).to(emissions),
             torch.from_numpy(counts - gold_counts).to(transitions),
         )
         precision = torch.promote_types(emissions.dtype, torch.float32)
@@ -62,19 +69,29 @@ class _NegativeLogLikelihood(torch.autograd.Function):
 
 
 class CRF(nn.Module):
-    def __init__(self, states: States) -> None:
+    """`transitions` is [states + 1, states + 1]. If `nested`, it is two of those: the outer and the inner head's."""
+
+    def __init__(self, states: States, nested: bool = False) -> None:
         super().__init__()
         self.states = states
-        self.transitions = nn.Parameter(torch.zeros(len(states) + 1, len(states) + 1))
+        self.transitions = nn.Parameter(torch.zeros(*[2] * nested, len(states) + 1, len(states) + 1))
 
     def legal_transitions(self) -> Tensor:
-        """The transition scores, with -inf for the illegal ones."""
-        illegal = torch.from_numpy(~self.states.legal).to(self.transitions.device)
-        return self.transitions.masked_fill(illegal, -torch.inf)
+        """The outer transition scores, with -inf for the illegal ones."""
+        return _without(~self.states.legal, self.transitions[0] if self.transitions.ndim == 3 else self.transitions)
 
     def negative_log_likelihood(self, emissions: Tensor, mask: Tensor, allowed: np.ndarray) -> Tensor:
         """Summed over the batch. `allowed` [real tokens, states] marks the states that agree with the labels."""
-        return _NegativeLogLikelihood.apply(emissions, self.legal_transitions(), mask, allowed)
+        return _NegativeLogLikelihood.apply(emissions[mask], self.legal_transitions(), _bounds(mask), allowed)
+
+    def inner_negative_log_likelihood(
+        self, states: InnerStates, emissions: Tensor, bounds: np.ndarray, allowed: np.ndarray
+    ) -> Tensor:
+        """The same for the insides of entities, which lie end to end in `emissions` [tokens, the head's states]."""
+        columns = states.sources[:-1]
+        transitions = _without(~states.legal, self.transitions[1][states.sources][:, states.sources])
+        emissions = _without(states.forbidden(bounds), emissions[:, columns])
+        return _NegativeLogLikelihood.apply(emissions, transitions, bounds, allowed[:, columns])
 
     def decode(self, rows: np.ndarray, bounds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The Viterbi states [tokens] and the marginals [tokens, states] of a flattened batch."""

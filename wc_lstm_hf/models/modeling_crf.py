@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 from weakref import WeakSet
@@ -16,8 +16,8 @@ from transformers.modeling_outputs import TokenClassifierOutput
 
 from .checkpoint_format import FORMAT_VERSION, check_format_version, weights_signature
 from .crf import CRF, flatten, unflatten
-from .schemes import OUTSIDE
-from .states import States, types_of
+from .schemes import OUTSIDE, bio_labels
+from .states import InnerStates, States, types_of
 
 UNKNOWN_LABEL = -100
 
@@ -38,6 +38,7 @@ class CRFConfig(PreTrainedConfig):
         constrained: Whether the CRF rules out illegal state sequences.
         head_types: The types that the head's weights stand for, in order. The model sets it; by comparing it with
             `id2label`, `from_pretrained` keeps what was learned when the labels change.
+        enclosing_types: The types inside which a second head finds nested entities. None in a flat model.
         vocabulary_id: Names the tokenizer that the weights belong to, so that a mismatch is noticed.
     """
 
@@ -48,6 +49,7 @@ class CRFConfig(PreTrainedConfig):
     tag_scheme: str = "bmes"
     constrained: bool = True
     head_types: list[str] | None = None
+    enclosing_types: list[str] | None = None
     vocabulary_id: str | None = None
 
     def __post_init__(self, **kwargs: Any) -> None:
@@ -154,10 +156,13 @@ def fill_skipped(logits: np.ndarray, bounds: np.ndarray, read: np.ndarray, label
 
 
 class CRFTokenClassifier(StrictlyLoadedModel):
-    """A subclass adds the layers that give emissions [batch, length, states], and hands them to `crf_output`."""
+    """A subclass adds the layers that give emissions [batch, length, states], and hands them to `crf_output`.
+
+    A nested model gives twice as many: the second half is what the inner head adds to the first.
+    """
 
     accepts_loss_kwargs = False  # the loss is a mean over sentences; Trainer's item count is in tokens
-    # The subclass's parameters that have one entry a state, and on which axis.
+    # The subclass's parameters that have one entry an emission, and on which axis.
     state_axes: ClassVar[dict[str, int]] = {}
     signature: Tensor
 
@@ -165,7 +170,7 @@ class CRFTokenClassifier(StrictlyLoadedModel):
         super().__init__(config)
         if config.head_types is None:
             config.head_types = types_of(self.labels) if _are_named(self.labels) else []
-        self.crf = CRF(States(config.head_types, config.tag_scheme, config.constrained))
+        self.crf = CRF(States(config.head_types, config.tag_scheme, config.constrained), self.heads > 1)
         self.register_buffer("signature", self._signature())
         self._label_states: tuple[list[str], np.ndarray] | None = None
         if hasattr(config, "classifiers"):  # not in a config of an older checkpoint's own code
@@ -175,6 +180,10 @@ class CRFTokenClassifier(StrictlyLoadedModel):
     def labels(self) -> list[str]:
         """By index, never from `label2id`, which goes stale when `id2label` is overridden."""
         return _by_index(self.config.id2label)
+
+    @property
+    def heads(self) -> int:
+        return 2 if getattr(self.config, "enclosing_types", None) else 1  # an older checkpoint's own config lacks it
 
     def _signature(self) -> Tensor:
         return torch.tensor(weights_signature(self.config.vocabulary_id, self.config.head_types))
@@ -198,6 +207,17 @@ class CRFTokenClassifier(StrictlyLoadedModel):
         self._rebuild_head(types_of(labels), {})
         self.config.id2label = dict(enumerate(labels))
 
+    def nest(self, enclosing_types: Sequence[str]) -> None:
+        """Find entities inside those of these types, with an inner head that is added if need be. None removes it."""
+        if unknown := [name for name in enclosing_types if name not in self.crf.states.types]:
+            raise ValueError(f"The model has no type {unknown[0]!r}. Its types are {self.crf.states.types}.")
+        old_heads, self.config.enclosing_types = self.heads, list(enclosing_types) or None
+        if self.heads != old_heads:
+            size, transitions = len(self.crf.states), self.crf.transitions
+            self._move_scores(self.state_axes.items(), [*range(size), *[-1] * size][: size * self.heads])
+            transitions.data = transitions.data.repeat(2, 1, 1) if self.heads > 1 else transitions.data[0].clone()
+            transitions.grad = None
+
     def follow_labels(self, labels: Sequence[str]) -> None:
         """Before `config.id2label` becomes `labels`. A new type in the place of one that leaves is that one renamed."""
         types, old_types = types_of(labels), self.crf.states.types
@@ -214,16 +234,24 @@ class CRFTokenClassifier(StrictlyLoadedModel):
         if old.names == new.names:
             return
         names = [name[:2] + former_names.get(name[2:], name[2:]) for name in new.names]
-        sources = torch.tensor([*(old.index.get(name, -1) for name in names), len(old)], device=self.device)
-        for name, axis in [*self.state_axes.items(), ("crf.transitions", 0), ("crf.transitions", 1)]:
-            parameter = self.get_parameter(name)
-            rows = sources if name == "crf.transitions" else sources[:-1]
-            moved = parameter.data.index_select(axis, rows.clamp(min=0))
-            parameter.data = moved.index_fill(axis, (rows < 0).nonzero().flatten(), 0)
-            parameter.grad = None
+        sources, heads = [old.index.get(name, -1) for name in names], self.heads
+        inner = [-1 if state < 0 else len(old) + state for state in sources]
+        self._move_scores(self.state_axes.items(), sources + inner if heads > 1 else sources)
+        self._move_scores([("crf.transitions", -2), ("crf.transitions", -1)], [*sources, len(old)])
         self.crf.states, self.config.head_types = new, new.types
         self.signature.copy_(self._signature())
         self._label_states = None
+        if heads > 1:
+            self.nest([name for name in types if former_names.get(name, name) in self.config.enclosing_types])
+
+    def _move_scores(self, axes: Iterable[tuple[str, int]], sources: Sequence[int]) -> None:
+        """Along each parameter's axis, take the entries `sources`, and zeros for -1."""
+        rows = torch.tensor(sources, device=self.device)
+        for name, axis in axes:
+            parameter = self.get_parameter(name)
+            moved = parameter.data.index_select(axis, rows.clamp(min=0))
+            parameter.data = moved.index_fill(axis, (rows < 0).nonzero().flatten(), 0)
+            parameter.grad = None
 
     def label_states(self) -> np.ndarray:
         """[labels, states]: which states spell each label of `config.id2label`."""
@@ -246,6 +274,7 @@ class CRFTokenClassifier(StrictlyLoadedModel):
         blank: Tensor | None = None,
         inside_word: Tensor | None = None,
         skipped: Tensor | None = None,
+        inner_tags: Tensor | None = None,
     ) -> TokenClassifierOutput:
         """
         Args:
@@ -258,15 +287,24 @@ class CRFTokenClassifier(StrictlyLoadedModel):
             inside_word: [batch, length], 1 where a token continues the word of the token before it. A word that has a
                 label on its first token and -100 on all the others has that label throughout.
             skipped: [batch, length], true for the real tokens that the CRF passes over, such as white space.
+            inner_tags: [batch, length, levels], label ids as in `labels`, for each level below the outermost.
 
         Returns:
             `loss`, the mean over sentences, and `logits` [batch, length, labels], whose argmax is the Viterbi path and
-            whose softmax holds the marginals. A training step returns the loss alone.
+            whose softmax holds the marginals, of the outermost level. A training step returns the loss alone.
         """
         loss, read = None, mask if skipped is None else mask & ~skipped
+        emissions, added = emissions[..., : len(self.crf.states)], emissions[..., len(self.crf.states) :]
         if labels is not None:
-            allowed = self._allowed_states(labels, mask, read, unmarked_tags, inside_word)
-            loss = self.crf.negative_log_likelihood(emissions, read, allowed) / len(labels)
+            levels = [labels, *(() if inner_tags is None else inner_tags.unbind(-1))]
+            ids = np.stack([self._label_ids(level, mask, read, inside_word) for level in levels])
+            allowed = self._allowed_states(ids, read, unmarked_tags)
+            loss = self.crf.negative_log_likelihood(emissions, read, allowed[0])
+            if inner_tags is not None:
+                if self.heads == 1:
+                    raise ValueError("The labels are nested, but the model is flat. Call model.nest(enclosing_types).")
+                loss = loss + self._inner_loss(emissions[read].float() + added[read], ids, allowed)
+            loss = loss / len(labels)
             if self.training and loss.requires_grad:
                 return TokenClassifierOutput(loss=loss)
 
@@ -285,10 +323,8 @@ class CRFTokenClassifier(StrictlyLoadedModel):
             logits = _NotTrainable.apply(logits, emissions)
         return TokenClassifierOutput(loss=loss, logits=logits)
 
-    def _allowed_states(
-        self, labels: Tensor, mask: Tensor, read: Tensor, unmarked_tags: Tensor | None, inside_word: Tensor | None
-    ) -> np.ndarray:
-        """[tokens that are read, states]: the states that agree with the labels."""
+    def _label_ids(self, labels: Tensor, mask: Tensor, read: Tensor, inside_word: Tensor | None) -> np.ndarray:
+        """Of the tokens that are read."""
         if labels.shape != mask.shape:
             raise ValueError(f"Expected one label a token, {list(mask.shape)}, got {list(labels.shape)}.")
         label_states, real = self.label_states(), mask.cpu().numpy()
@@ -299,10 +335,27 @@ class CRFTokenClassifier(StrictlyLoadedModel):
             continues = inside_word.bool().cpu().numpy() & (real.cumsum(1) > 1)  # a window may begin inside a word
             ids = label_whole_words(ids, continues[real], self.labels)
         skipped = ~read.cpu().numpy()[real]
-        ids = begin_after_skipped(ids, skipped, self.labels)
-        known = ids != UNKNOWN_LABEL
-        allowed = label_states[ids * known] | ~known[:, None]
+        return begin_after_skipped(ids, skipped, self.labels)[~skipped]
+
+    def _allowed_states(self, ids: np.ndarray, read: Tensor, unmarked_tags: Tensor | None) -> np.ndarray:
+        """[levels, tokens, states]: the states that agree with the label `ids` [levels, tokens]."""
+        label_states, known = self.label_states(), ids != UNKNOWN_LABEL
+        allowed = label_states[ids * known] | ~known[..., None]
         if unmarked_tags is not None:
             hidden = unmarked_tags.bool().cpu().numpy() @ label_states
-            allowed |= hidden[real.nonzero()[0]] & (ids == self.labels.index(OUTSIDE))[:, None]
-        return allowed[~skipped]
+            allowed |= hidden[read.cpu().numpy().nonzero()[0]] & (ids == self.labels.index(OUTSIDE))[..., None]
+        return allowed
+
+    def _inner_loss(self, emissions: Tensor, ids: np.ndarray, allowed: np.ndarray) -> Tensor:
+        """Each enclosing entity, of any level, is a sequence whose labels are those of the next level."""
+        tags = np.array([*self.labels, OUTSIDE])[np.where(ids == UNKNOWN_LABEL, -1, ids)]
+        above, continues = tags[:-1].ravel(), np.char.startswith(tags, "I-")
+        places = np.flatnonzero(np.isin(above, bio_labels(self.config.enclosing_types)[1:]))
+        firsts = np.flatnonzero(~continues[:-1].ravel()[places] | (np.diff(places, prepend=-2) > 1))
+        bounds, below = np.append(firsts, len(places)), places + ids.shape[1]
+        allowed = allowed.reshape(-1, allowed.shape[-1])[below]
+        # Less its skipped tokens, an entity may be no longer than the one inside it. That one teaches nothing.
+        fills = (np.add.reduceat(~continues.ravel()[below], firsts) == 1) & (tags.ravel()[below[firsts]] != OUTSIDE)
+        allowed[np.repeat(fills, np.diff(bounds))] = True
+        states = InnerStates(self.crf.states.types, self.config.tag_scheme)
+        return self.crf.inner_negative_log_likelihood(states, emissions[places % ids.shape[1]], bounds, allowed)

@@ -1,7 +1,7 @@
 """WC-LSTM (Liu et al., NAACL 2019). Comments cite the paper's equations."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar
 
 import torch
@@ -166,7 +166,7 @@ class WCLSTMForTokenClassification(CRFTokenClassifier, WCLSTMPreTrainedModel):
         super().__init__(config)
         self.wc_lstm = WCLSTMModel(config)
         self.dropout = ByteDropout(config.dropout)
-        self.classifier = nn.Linear(2 * config.hidden_size, len(self.crf.states))  # (12)
+        self.classifier = nn.Linear(2 * config.hidden_size, self.heads * len(self.crf.states))  # (12)
         self.post_init()
 
     def _init_weights(self, module: nn.Module) -> None:
@@ -177,9 +177,9 @@ class WCLSTMForTokenClassification(CRFTokenClassifier, WCLSTMPreTrainedModel):
         super()._finish_loading(missing)
         self.wc_lstm.apply_freezing()
 
-    def _rebuild_head(self, types: Sequence[str], former_names: Mapping[str, str]) -> None:
-        super()._rebuild_head(types, former_names)
-        self.classifier.out_features = len(self.crf.states)
+    def _move_scores(self, axes: Iterable[tuple[str, int]], sources: Sequence[int]) -> None:
+        super()._move_scores(axes, sources)
+        self.classifier.out_features = len(self.classifier.weight)
 
     def forward(
         self,
@@ -191,11 +191,12 @@ class WCLSTMForTokenClassification(CRFTokenClassifier, WCLSTMPreTrainedModel):
         unmarked_tags: Tensor | None = None,
         return_dict: bool = True,
         inside_word: Tensor | None = None,
+        inner_tags: Tensor | None = None,
     ) -> TokenClassifierOutput | tuple[Tensor, ...]:
         mask, gaps = real_tokens(input_ids, attention_mask), gaps_of(input_ids, forward_word_ids)
         blank = self.wc_lstm.char_rows[input_ids] == BLANK_ROW
         emissions = self._emissions(input_ids, mask, forward_word_ids, backward_word_ids)
-        output = self.crf_output(emissions, mask, labels, unmarked_tags, blank, inside_word, gaps)
+        output = self.crf_output(emissions, mask, labels, unmarked_tags, blank, inside_word, gaps, inner_tags)
         return output if return_dict else output.to_tuple()
 
     def _emissions(self, input_ids: Tensor, mask: Tensor, *word_ids: Tensor | None) -> Tensor:

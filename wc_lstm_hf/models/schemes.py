@@ -34,6 +34,40 @@ CONTINUING_PREFIXES = frozenset("IMEL")
 CLOSING_PREFIXES = frozenset("ELSU")
 
 
+def outer_first(span: Span) -> tuple[int, int, str]:
+    """The order of spans: by their start, and each before those inside it."""
+    return span[0], -span[1], span[2]
+
+
+def lies_inside(inner: Span, outer: Span) -> bool:
+    return outer.start <= inner.start and inner.end <= outer.end and inner[:2] != outer[:2]
+
+
+def outermost(spans: Iterable[Span]) -> list[Span]:
+    """The spans that flat tags hold: those that do not start inside another."""
+    kept: list[Span] = []
+    for span in sorted(spans, key=outer_first):
+        if not kept or span[0] >= kept[-1][1]:
+            kept.append(span)
+    return kept
+
+
+def by_level(spans: Iterable[Span]) -> list[list[Span]]:
+    """The outermost spans, then those directly inside them, and so on. Without spans there is one empty level."""
+    levels: list[list[Span]] = [[]]
+    enclosing: list[Span] = []
+    for span in sorted(spans, key=outer_first):
+        while enclosing and enclosing[-1].end <= span.start:
+            enclosing.pop()
+        if enclosing and not lies_inside(span, enclosing[-1]):
+            raise ValueError(f"{span} overlaps {enclosing[-1]}, and is not a shorter span inside it.")
+        if len(enclosing) == len(levels):
+            levels.append([])
+        levels[len(enclosing)].append(span)
+        enclosing.append(span)
+    return levels
+
+
 def split_tag(tag: str) -> tuple[str, str]:
     """The prefix and the type of a tag: ("B", "PER") for "B-PER", ("O", "") for "O"."""
     return tag[:1], tag[2:]

@@ -7,6 +7,8 @@ import numpy as np
 
 from .schemes import CLOSING_PREFIXES, CONTINUING_PREFIXES, OUTSIDE, SCHEMES, bio_labels, split_tag
 
+LEADING = " (leading)"  # after a type, for `InnerStates`
+
 
 def types_of(labels: Iterable[str]) -> list[str]:
     """The entity types of a list of BIO labels, in order of appearance."""
@@ -61,3 +63,26 @@ class States:
         """Forbid, in place, spans that start or end where `blank` is true."""
         if blank.any():
             emissions[np.ix_(blank, self.at_span_edge)] = -np.inf
+
+
+class InnerStates(States):
+    """For the spans directly inside an entity, whose tokens are a sequence of their own.
+
+    One head serves every depth, so it likes the entity itself best, and that reading must be ruled out. A chain
+    cannot remember where a span began, so each type has a second set of states, for a span that leads the sequence.
+    """
+
+    def __init__(self, types: Sequence[str], scheme: str = "bmes") -> None:
+        super().__init__([*types, *(name + LEADING for name in types)], scheme)
+        index = States(types, scheme).index
+        # For each state, and for the edge, the one of the head's own whose scores it takes.
+        self.sources = np.array([*(index[name.removesuffix(LEADING)] for name in self.names), len(index)])
+        self.leading = self.type_ids >= len(types)
+        self.opening = (self.type_ids >= 0) & ~self.joins.any(0)[:-1]
+
+    def forbidden(self, bounds: np.ndarray) -> np.ndarray:
+        """[tokens, states], for entities whose tokens start at `bounds`."""
+        forbidden = np.tile(self.opening & self.leading, (bounds[-1], 1))
+        forbidden[bounds[:-1]] = self.opening & ~self.leading
+        forbidden[bounds[1:] - 1] |= self.leading
+        return forbidden

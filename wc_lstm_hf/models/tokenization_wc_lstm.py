@@ -89,7 +89,7 @@ class WCLSTMTokenizer(ExtraInputsTokenizer):
 
     @property
     def extra_inputs(self) -> dict[str, tuple[int, ...]]:
-        return {**dict.fromkeys(WORD_INPUTS, (self.vocabulary.slots,)), INSIDE_WORD: ()}
+        return {**dict.fromkeys(WORD_INPUTS, (self.vocabulary.slots,)), INSIDE_WORD: (), "inner_tags": (-1,)}
 
     def read(self, samples: Sequence[Sample], options: dict[str, Any], batched: bool) -> Prepared:
         texts = [sample if isinstance(sample, str) else "".join(sample) for sample in samples]

@@ -2,31 +2,40 @@
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 
 import numpy as np
 
 from ..models import crf_kernels
 from ..models.pp_columns import PHRASE, object_start
-from ..models.schemes import Span
+from ..models.schemes import Span, outer_first
+from ..models.states import LEADING
 from ..models.vocabulary import bounds_of
 from .batching import map_batches
-from .emitters import Emitter, Lattice
+from .emitters import Chain, Emitter, InnerHead, Lattice
 from .passages import Passage, cut_passages
 from .rules.matching import Matcher
 from .rules.steering import steer
 
 ScoredSpans = dict[Span, float]  # the spans of one text, in order, each with its probability
-MAX_DEPTH = 8
+MAX_DEPTH = 8  # of phrases
+MAX_LEVELS = 100  # of entities: as many as a corpus may have
+# In log-odds, for each inner entity while the best path is chosen. Rival spans share their probability, and "nothing"
+# has no rival, so without it the best path finds too few.
+INNER_BONUS = 1.0
 
 
 def best_spans(
-    texts: Sequence[str], emitter: Emitter, matcher: Matcher | None, threads: int | None
+    texts: Sequence[str], emitter: Emitter, matcher: Matcher | None, threads: int | None, nested: bool = False
 ) -> list[ScoredSpans]:
+    """`nested` needs an emitter with an inner head."""
     passages = list(cut_passages(texts, matcher))
 
     def decode(batch: list[int]) -> list[ScoredSpans]:
         pieces = [passages[index].text for index in batch]
-        return Decoding(pieces, emitter(pieces), emitter, matcher).best()
+        lattice = emitter(pieces)
+        found = Decoding(pieces, lattice, emitter, matcher).best()
+        return _with_inner_spans(found, pieces, lattice, emitter.inner, matcher) if nested and emitter.inner else found
 
     lengths = [len(passage.text) for passage in passages]
     found = map_batches(decode, lengths, emitter.batch_characters, 1 if emitter.uses_all_cores else threads)
@@ -40,7 +49,7 @@ def best_readings(text: str, emitter: Emitter, matcher: Matcher | None, count: i
         return [(1.0, {})]
     pieces = [passage.text for passage in passages]
     parts = [emitter([piece]) for piece in pieces]  # one batch would pad them all to the longest
-    emissions, _, starts, ends = map(np.concatenate, zip(*parts, strict=True))
+    emissions, _, starts, ends = map(np.concatenate, zip(*(part[:4] for part in parts), strict=True))
     sizes = [len(part.emissions) for part in parts]
     offsets = np.repeat(bounds_of(pieces)[:-1], sizes)
     lattice = Lattice(emissions, np.cumsum([0, *sizes]), starts + offsets, ends + offsets)
@@ -51,19 +60,58 @@ def best_readings(text: str, emitter: Emitter, matcher: Matcher | None, count: i
 def _placed(passages: Iterable[Passage], found: Iterable[ScoredSpans], count: int) -> list[ScoredSpans]:
     """The passages' spans as those of the `count` texts that they come from."""
     results: list[ScoredSpans] = [{} for _ in range(count)]
+    free = [0] * count  # an entity of the core before may reach into this one
     for (_, owner, positions, core), spans in zip(passages, found, strict=True):
-        placed = results[owner]
-        free = next(reversed(placed)).end if placed else 0  # an entity of the core before may reach into this one
+        placed, kept_until, seen_until = results[owner], 0, 0
         for (start, end, label), score in spans.items():
-            if start in core and positions[start] >= free:
+            if start >= seen_until:  # it is outermost, and decides for the spans inside it
+                seen_until = end
+                if start in core and positions[start] >= free[owner]:
+                    kept_until, free[owner] = end, positions[end - 1] + 1
+            if start < kept_until:
                 placed[Span(positions[start], positions[end - 1] + 1, label)] = score
     return results
+
+
+def _with_inner_spans(
+    found: list[ScoredSpans], texts: Sequence[str], lattice: Lattice, head: InnerHead, matcher: Matcher | None
+) -> list[ScoredSpans]:
+    """Decode the inside of each entity as a text of its own, a level at a time, from the scores of its characters."""
+    assert lattice.inner is not None
+    matcher = matcher and partial(_inner_matches, matcher)
+    level = [(owner, span) for owner, spans in enumerate(found) for span in spans]
+    for _ in range(MAX_LEVELS):
+        level = [(owner, span) for owner, span in level if span.label in head.enclosing_types and span[1] - span[0] > 1]
+        if not level:
+            break
+        words = [texts[owner][start:end] for owner, (start, end, _) in level]
+        bounds = bounds_of(words)
+        places = np.arange(bounds[-1] + 1)
+        shifts = lattice.bounds[[owner for owner, _ in level]] + [span.start for _, span in level] - bounds[:-1]
+        emissions = lattice.inner[places[:-1] + np.repeat(shifts, np.diff(bounds))].take(head.states.sources[:-1], 1)
+        emissions[head.states.forbidden(bounds)] = -np.inf
+        insides = Decoding(words, Lattice(emissions, bounds, places[:-1], places[1:]), head, matcher)
+        enclosing, level = level, []
+        for (owner, outer), spans in zip(enclosing, insides.best(INNER_BONUS * head.states.opening), strict=True):
+            for (start, end, label), score in spans.items():
+                span = Span(outer.start + start, outer.start + end, label.removesuffix(LEADING))
+                found[owner][span] = score * found[owner][outer]
+                level.append((owner, span))
+    return [{span: spans[span] for span in sorted(spans, key=outer_first)} if spans else spans for spans in found]
+
+
+def _inner_matches(matcher: Matcher, words: Sequence[str]) -> np.ndarray:
+    """The matches that are shorter than their entity, with the types of `InnerStates`."""
+    matches, bounds = matcher(words), bounds_of(words)
+    leads = np.isin(matches["start"], bounds)
+    matches["type"][leads & (matches["mode"] != "block")] += LEADING
+    return matches[~(leads & np.isin(matches["end"], bounds))]
 
 
 class Decoding:
     """The CRF's distribution over the entities of `texts`, none of which is blank."""
 
-    def __init__(self, texts: Sequence[str], lattice: Lattice, emitter: Emitter, matcher: Matcher | None) -> None:
+    def __init__(self, texts: Sequence[str], lattice: Lattice, emitter: Chain, matcher: Matcher | None) -> None:
         self.lattice, self.states, self.transitions = lattice, emitter.states, emitter.transitions
         self.offsets = bounds_of(texts).tolist()
         self.given: list[tuple[int, Span]] = []  # by the rules, with the number of the text
@@ -77,8 +125,10 @@ class Decoding:
         self.chain = lattice.emissions, lattice.bounds, self.transitions
         self.log_z, self.marginals, _, self.alpha = crf_kernels.posteriors(*self.chain)
 
-    def best(self) -> list[ScoredSpans]:
-        return self._spans(crf_kernels.viterbi(*self.chain))
+    def best(self, bonus: np.ndarray | None = None) -> list[ScoredSpans]:
+        """A `bonus` for each state sways the choice, and not the scores."""
+        emissions = self.lattice.emissions if bonus is None else self.lattice.emissions + bonus
+        return self._spans(crf_kernels.viterbi(emissions, self.lattice.bounds, self.transitions))
 
     def n_best(self, count: int) -> list[tuple[float, list[ScoredSpans]]]:
         """The likeliest readings of all the texts together, each with its probability."""

@@ -10,7 +10,7 @@ import numpy as np
 from ..checkpoints import load_vocabulary
 from ..models.checkpoint_format import BLANK_ROW
 from ..models.pp_columns import PHRASE, build_columns, segment
-from ..models.states import States
+from ..models.states import InnerStates, States
 from ..models.vocabulary import Vocabulary, bounds_of
 from .linear_chunker import LinearChunker
 
@@ -32,13 +32,30 @@ class Lattice(NamedTuple):
     bounds: np.ndarray  # [texts + 1]: where each text's tokens start
     starts: np.ndarray  # [tokens]: where each token starts and ends in the concatenated texts
     ends: np.ndarray
+    inner: np.ndarray | None = None  # a nested model's inner emissions, in the shape of the outer ones
 
 
-class Runnable(Protocol):
+class Chain(Protocol):
+    """A CRF, less its emissions."""
+
+    @property
+    def states(self) -> States: ...
+    @property
+    def transitions(self) -> np.ndarray: ...  # as the kernels take them
+
+
+class InnerHead(NamedTuple):
+    """The CRF that tags the inside of each entity of the `enclosing_types`."""
+
+    states: InnerStates
+    transitions: np.ndarray
+    enclosing_types: frozenset[str]
+
+
+class Runnable(Chain, Protocol):
     """What decoding and batching need to know of a model."""
 
-    states: States
-    transitions: np.ndarray  # as the CRF kernels take them
+    inner: InnerHead | None
     uses_all_cores: bool  # so batches gain nothing from running side by side
     batch_characters: int
 
@@ -55,11 +72,16 @@ class Engine(Runnable, Protocol):
         """Emissions [batch, length, states] for the arrays of `Vocabulary.encode`, as rows padded on the right."""
 
 
-def decoding_crf(config: Mapping[str, Any], transitions: np.ndarray) -> tuple[States, np.ndarray]:
+def decoding_crf(config: Mapping[str, Any], transitions: np.ndarray) -> tuple[States, np.ndarray, InnerHead | None]:
     """The states, and the transitions with -inf for illegal ones and into states that no public label spells."""
     states = States.of_config(config)
     is_spelt = np.append(states.of_labels(list(config["id2label"].values())).any(0), True)
-    return states, np.where(states.legal & is_spelt, transitions.astype(np.float64), -np.inf)
+    transitions = np.where(states.legal & is_spelt, transitions.astype(np.float64), -np.inf)
+    if transitions.ndim == 2:
+        return states, transitions, None
+    inner = InnerStates(states.types, config["tag_scheme"])
+    inner_transitions = np.where(inner.legal, transitions[1][np.ix_(inner.sources, inner.sources)], -np.inf)
+    return states, transitions[0], InnerHead(inner, inner_transitions, frozenset(config["enclosing_types"]))
 
 
 def _spaces_between_names(texts: Sequence[str], bounds: np.ndarray) -> Iterator[int]:
@@ -75,7 +97,7 @@ class CharacterEmitter:
 
     def __init__(self, engine: Engine, vocabulary: Vocabulary) -> None:
         self.engine, self.vocabulary = engine, vocabulary
-        self.states, self.transitions = engine.states, engine.transitions
+        self.states, self.transitions, self.inner = engine.states, engine.transitions, engine.inner
         self.uses_all_cores, self.batch_characters = engine.uses_all_cores, engine.batch_characters
 
     def __call__(self, texts: Sequence[str]) -> Lattice:
@@ -84,14 +106,16 @@ class CharacterEmitter:
         # Padding repeats whatever follows a text. Neither direction of the LSTM reads it before the text.
         columns = np.arange(max(map(len, texts)))
         padded = np.minimum(bounds[:-1, None] + columns, bounds[-1] - 1)
-        emissions = self.engine({name: rows.take(padded, 0) for name, rows in inputs.items()}, lengths)
-        emissions = emissions[columns < lengths[:, None]].astype(np.float64)
+        scores = self.engine({name: rows.take(padded, 0) for name, rows in inputs.items()}, lengths)
+        scores, size = scores[columns < lengths[:, None]], len(self.states)
+        emissions = scores[:, :size].astype(np.float64)
         if (blank := inputs["input_ids"] == BLANK_ROW).any():
             self.states.keep_edges_off(emissions, blank)
             if PHRASE not in self.states.types:  # a phrase holds several words
                 emissions[list(_spaces_between_names(texts, bounds)), 1:] -= JOINING_COST
         positions = np.arange(bounds[-1] + 1)
-        return Lattice(emissions, bounds, positions[:-1], positions[1:])
+        inner = emissions + scores[:, size:] if self.inner else None
+        return Lattice(emissions, bounds, positions[:-1], positions[1:], inner)
 
     def save(self, folder: Path) -> None:
         if load_vocabulary(folder).identity != self.vocabulary.identity:
@@ -104,6 +128,7 @@ class ChunkerEmitter:
 
     uses_all_cores = True  # building columns holds the GIL, so threads would only take turns
     batch_characters = 20_000
+    inner: InnerHead | None = None
 
     def __init__(self, chunker: LinearChunker) -> None:
         chunker.featurizer.require("text")

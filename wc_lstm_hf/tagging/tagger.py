@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, TypedDict, overload
 
 from ..checkpoints import DICTIONARY_FILE, check_output, checkpoint_files, is_export, locate, writing
+from ..models.pp_columns import PHRASE
 from ..models.schemes import Span
 from .batching import STREAM_CHARACTERS, chunk_stream
 from .decoding import ScoredSpans, best_readings, best_spans, nested_phrases
@@ -19,6 +20,7 @@ from .rules.dictionary import Dictionary, cleaned, is_table
 from .rules.matching import Matcher
 
 Types = Iterable[str] | None  # one string is one type
+Flag = bool | None  # None leaves it to the tagger's attribute
 MAX_READINGS, MAX_READING_LENGTH = 1000, 4096
 _CHANGING = threading.Lock()  # for adding words and for saving. One for all taggers, which can then be pickled
 
@@ -70,6 +72,7 @@ class Tagger:
         self.dictionary = dictionary
         self.folder: Path | None = None
         self._kept: list[str] | None = None
+        self.nested = False  # for each call that does not say
 
     @classmethod
     def from_pretrained(
@@ -132,35 +135,42 @@ class Tagger:
     def types(self, types: Types) -> None:
         self._kept = self._checked_types(types)
 
+    @property
+    def finds_nested(self) -> bool:
+        """Whether `nested=True` is possible: for a chunker, and for a model that was trained on every level."""
+        return bool(self.emitter.inner) or PHRASE in self.emitter.states.types
+
     @overload
     def __call__(  # type: ignore[overload-overlap]
-        self, texts: str, threshold: float | None = None, *, types: Types = None, nested: bool = False
+        self, texts: str, threshold: float | None = None, *, types: Types = None, nested: Flag = None
     ) -> Entities: ...
     @overload
     def __call__(
-        self, texts: Iterable[str], threshold: float | None = None, *, types: Types = None, nested: bool = False
+        self, texts: Iterable[str], threshold: float | None = None, *, types: Types = None, nested: Flag = None
     ) -> list[Entities]: ...
     def __call__(
-        self, texts: str | Iterable[str], threshold: float | None = None, *, types: Types = None, nested: bool = False
+        self, texts: str | Iterable[str], threshold: float | None = None, *, types: Types = None, nested: Flag = None
     ) -> Entities | list[Entities]:
         """The entities of a text, or of each of many. A `score` is the probability of that exact span and type.
 
-        `types` filters the result: a place inside an entity that is left out does not appear.
-        With `nested`, each prepositional phrase is followed by those inside it.
+        With `nested`, each entity or phrase is followed by those inside it.
+        `types` filters the result: without `nested`, a place inside an entity that is left out does not appear.
         """
         batch = [texts] if isinstance(texts, str) else list(_checked_texts(texts))
         results = list(map(Entities.of, batch, self.spans(batch, threshold, types=types, nested=nested)))
         return results[0] if isinstance(texts, str) else results
 
     def spans(
-        self, texts: Iterable[str], threshold: float | None = None, *, types: Types = None, nested: bool = False
+        self, texts: Iterable[str], threshold: float | None = None, *, types: Types = None, nested: Flag = None
     ) -> list[ScoredSpans]:
         """Like calling the tagger on many texts, but each gives `{Span(start, end, label): score}`, in order."""
         threshold = self.threshold if threshold is None else _checked_threshold(threshold)
         kept = self._checked_types(types) or self._kept
-        batch = list(_checked_texts(texts))
+        batch, nested = list(_checked_texts(texts)), self.nested if nested is None else nested
+        if nested and not self.finds_nested:
+            raise ValueError("This model is flat, and finds no nested entities. Train one with --nested all.")
         find = partial(best_spans, emitter=self.emitter, matcher=self._matcher(), threads=self.threads)
-        found = nested_phrases(find, batch) if nested else find(batch)
+        found = nested_phrases(find, batch) if nested and not self.emitter.inner else find(batch, nested=nested)
         if kept:
             found = [{span: score for span, score in spans.items() if span.label in kept} for spans in found]
         if threshold:
@@ -168,11 +178,11 @@ class Tagger:
         return found
 
     def stream(
-        self, texts: Iterable[str], characters: int = STREAM_CHARACTERS, *, types: Types = None
+        self, texts: Iterable[str], characters: int = STREAM_CHARACTERS, *, types: Types = None, nested: Flag = None
     ) -> Iterator[Entities]:
         """Like calling the tagger, but holding only about `characters` of the texts at a time."""
         chunks, types = chunk_stream(_checked_texts(texts), characters), self._checked_types(types)
-        return (entities for chunk in chunks for entities in self(chunk, types=types))
+        return (entities for chunk in chunks for entities in self(chunk, types=types, nested=nested))
 
     def n_best(self, text: str, count: int = 5) -> list[Reading]:
         """The `count` likeliest ways to tag a sentence or paragraph, best first, less any that a block rules out."""

@@ -7,7 +7,7 @@ from array import array
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 from operator import itemgetter
 from tempfile import SpooledTemporaryFile
 from typing import TYPE_CHECKING, Any
@@ -19,7 +19,7 @@ from torch.utils.data import Sampler
 from ..corpora.example import Example
 from ..corpora.loading import Corpus, read_corpus
 from ..models.modeling_crf import UNKNOWN_LABEL
-from ..models.schemes import OUTSIDE, Span
+from ..models.schemes import OUTSIDE, Span, by_level, outer_first
 from ..models.tokenization_wc_lstm import WCLSTMTokenizer
 from ..models.vocabulary import Vocabulary, bounds_of
 
@@ -33,19 +33,25 @@ BREAKS = ("\n", "。！？!?", "；;，,、 ")  # from the best place to cut to 
 PIECES_IN_MEMORY = 32 << 20  # bytes
 
 
-def checked_spans(example: Example) -> list[Span]:
-    """In order. The readers see to all this, but a program may have made the example itself."""
-    spans, free = sorted(example.spans), 0
-    for span in spans:
-        if not free <= span.start < span.end <= len(example.text):
-            raise ValueError(f"{span} of {example.text[:40]!r} is empty, leaves the text or overlaps another span.")
-        free = span.end
-    return spans
+def checked_levels(example: Example) -> list[list[Span]]:
+    """The spans by level. The readers see to all this, but a program may have made the example itself."""
+    for span in example.spans:
+        if not 0 <= span.start < span.end <= len(example.text):
+            raise ValueError(f"{span} of {example.text[:40]!r} is empty or leaves the text.")
+    try:
+        return by_level(example.spans)
+    except ValueError as error:
+        raise ValueError(f"In {example.text[:40]!r}, {error}") from None
+
+
+def enclosing_types(example: Example) -> Iterator[str]:
+    """The type of each span that has another inside it."""
+    return (span.label for span, after in pairwise(sorted(example.spans, key=outer_first)) if after.start < span.end)
 
 
 def cut_example(example: Example, length: int = PIECE_LENGTH) -> Iterator[Example]:
     """Pieces of at most about `length`, cut after punctuation where there is any, and never inside a span."""
-    text, spans = example.text, checked_spans(example)
+    text, outer, spans = example.text, checked_levels(example)[0], sorted(example.spans, key=outer_first)
     starts, regions = [span.start for span in spans], sorted(example.unlabelled)
     first = 0
     while first < len(text):
@@ -53,8 +59,9 @@ def cut_example(example: Example, length: int = PIECE_LENGTH) -> Iterator[Exampl
         if end < len(text):
             places = (max(text.rfind(mark, first + length // 4, end) for mark in marks) + 1 for marks in BREAKS)
             end = next(filter(None, places), end)
+        if begun := bisect_left(outer, end, key=itemgetter(0)):
+            end = max(end, outer[begun - 1].end)
         inside = spans[bisect_left(starts, first) : bisect_left(starts, end)]
-        end = max(end, inside[-1].end) if inside else end
         unlabelled = regions[bisect_right(regions, first, key=itemgetter(1)) : bisect_left(regions, (end, 0))]
         yield Example(
             text[first:end],
@@ -76,6 +83,7 @@ class Pieces(Sequence[Example]):
         self._file, self._offsets = SpooledTemporaryFile(PIECES_IN_MEMORY), array("q", [0])  # noqa: SIM115
         weakref.finalize(self, self._file.close)
         self.lengths, self.characters, types, digest = array("i"), Counter[str](), set[str](), hashlib.sha256()
+        self.enclosing_types = set[str]()
         for piece in cut_examples(examples):
             fields = piece.text, piece.spans, piece.unlabelled, piece.unlabelled_types
             record = json.dumps(fields, ensure_ascii=False, default=int).encode(errors="surrogatepass")
@@ -83,6 +91,7 @@ class Pieces(Sequence[Example]):
             self.lengths.append(len(piece.text))
             self.characters.update(piece.text)
             types.update(span.label for span in piece.spans)
+            self.enclosing_types.update(enclosing_types(piece))
             digest.update(record)
         self.types, self.checksum = sorted(types), digest.hexdigest()
 
@@ -96,11 +105,11 @@ class Pieces(Sequence[Example]):
         return Example(text, tuple(map(Span._make, spans)), tuple(map(tuple, regions)), tuple(types))
 
 
-def encode_labels(example: Example, label_ids: Mapping[str, int]) -> np.ndarray:
+def encode_labels(example: Example, label_ids: Mapping[str, int], level: int = 0) -> np.ndarray:
     ids = np.full(len(example.text), label_ids[OUTSIDE])
     for start, end in example.unlabelled:
         ids[start:end] = UNKNOWN_LABEL
-    for start, end, label in checked_spans(example):
+    for start, end, label in chain.from_iterable(checked_levels(example)[level : level + 1]):
         if f"B-{label}" not in label_ids:
             raise ValueError(f"The corpus has the type {label!r}, which is not among the labels {list(label_ids)}.")
         ids[start] = label_ids[f"B-{label}"]
@@ -109,23 +118,30 @@ def encode_labels(example: Example, label_ids: Mapping[str, int]) -> np.ndarray:
     return ids
 
 
-def encode_targets(examples: Sequence[Example], labels: Sequence[str]) -> list[Features]:
-    """What the CRF's loss takes: `labels` and, if any of the examples is partly annotated, `unmarked_tags`."""
+def encode_targets(examples: Sequence[Example], labels: Sequence[str], nested: bool = False) -> list[Features]:
+    """What the CRF's loss takes: `labels`, `unmarked_tags` if any example is partly annotated, and `inner_tags` if
+    any is nested or the model is.
+    """
     label_ids = {label: index for index, label in enumerate(labels)}
     targets = [{"labels": encode_labels(example, label_ids)} for example in examples]
+    if (depth := max((len(checked_levels(example)) for example in examples), default=1)) > 1 or nested:
+        for target, example in zip(targets, examples, strict=True):  # the last level says that nothing lies deeper
+            target["inner_tags"] = np.stack([encode_labels(example, label_ids, 1 + up) for up in range(depth)], 1)
     if any(example.unlabelled_types for example in examples):
         for target, example in zip(targets, examples, strict=True):
             target["unmarked_tags"] = np.array([label[2:] in example.unlabelled_types for label in labels], np.int64)
     return targets
 
 
-def encode_examples(examples: Sequence[Example], vocabulary: Vocabulary, labels: Sequence[str]) -> list[Features]:
+def encode_examples(
+    examples: Sequence[Example], vocabulary: Vocabulary, labels: Sequence[str], nested: bool = False
+) -> list[Features]:
     """Each example's inputs and targets."""
     texts = [example.text for example in examples]
     inputs, bounds = vocabulary.encode(texts, mark_gaps=True), pairwise(bounds_of(texts).tolist())
     return [
         {name: rows[start:end] for name, rows in inputs.items()} | targets
-        for (start, end), targets in zip(bounds, encode_targets(examples, labels), strict=True)
+        for (start, end), targets in zip(bounds, encode_targets(examples, labels, nested), strict=True)
     ]
 
 

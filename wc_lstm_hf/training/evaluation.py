@@ -33,9 +33,14 @@ def types_in(examples: Iterable[Example]) -> list[str]:
     return sorted({span.label for example in examples for span in example.spans})
 
 
+def is_nested(examples: Iterable[Example]) -> bool:
+    return any(example.is_nested for example in examples)
+
+
 def score(tagger: Tagger, gold: Sequence[Example], seen: Sequence[Example] | None = None) -> Scores:
     """The scores alone, whatever types the two sides have."""
-    return score_spans(gold, tagger.spans([example.text for example in gold]), seen)
+    nested = tagger.finds_nested and is_nested(gold)
+    return score_spans(gold, tagger.spans([example.text for example in gold], nested=nested), seen)
 
 
 def unshared_types(
@@ -84,16 +89,18 @@ def evaluate_tagger(
 ) -> Evaluation:
     """
     Args:
-        gold: What `load_corpus` returns, a path, or a list of examples.
+        gold: What `load_corpus` returns, a path, or a list of examples. If it is nested, every level is scored.
         seen: The training set, in the same forms. It adds recall on the entities that it lacks.
         types: Those to score. By default, those that `gold` marks.
     """
     gold, seen = read_corpus(gold), None if seen is None else read_corpus(seen)
     types = [types] if isinstance(types, str) else types
     only_in_gold, only_in_model = unshared_types(gold, set(tagger.types), types)
-    scored = set(types or types_in(gold))
+    scored, nested = set(types or types_in(gold)), is_nested(gold)
+    if nested and not tagger.finds_nested:
+        logger.warning("The gold data has nested entities, and this flat model can find only one level of them.")
     gold = [replace(item, spans=tuple(span for span in item.spans if span.label in scored)) for item in gold]
-    tagged = tagger.spans([example.text for example in gold])
+    tagged = tagger.spans([example.text for example in gold], nested=nested and tagger.finds_nested)
     if only_in_gold and only_in_model and not types:
         check_synonyms(gold, tagged, only_in_gold, only_in_model)
     texts: list[Judged] = []

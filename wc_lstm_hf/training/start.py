@@ -18,7 +18,7 @@ from ..corpora.vectors import Vectors
 from ..models.checkpoint_format import FIRST_ROW, UNKNOWN_ROW
 from ..models.configuration_wc_lstm import WCLSTMConfig
 from ..models.modeling_wc_lstm import WCLSTMForTokenClassification
-from ..models.schemes import bio_labels
+from ..models.schemes import Span, bio_labels, lies_inside, outer_first
 from ..models.tokenization_wc_lstm import WCLSTMTokenizer
 from ..models.vocabulary import LEXICON_FILE, VOCABULARY_FILE, Vocabulary
 from ..pretrained import BUNDLED, PACKAGED, pretrained_path
@@ -50,9 +50,10 @@ class Start:
     types: Sequence[str] = ()  # those of the checkpoint's that the new model keeps
     lexicon: Vectors | Sequence[str] = ()
     char_vectors: Vectors | None = None
+    enclosing_types: Sequence[str] = ()  # those of `types` inside which the checkpoint finds entities
 
     def build(
-        self, characters: Counter[str], types: Sequence[str]
+        self, characters: Counter[str], types: Sequence[str], enclosing_types: Collection[str] = ()
     ) -> tuple[WCLSTMForTokenClassification, WCLSTMTokenizer]:
         """The model and the tokenizer for a corpus with these characters and types."""
         types = list(dict.fromkeys([*self.types, *types]))
@@ -66,20 +67,28 @@ class Start:
             model, tokenizer = build_model(characters, types, lexicon=words, char_vectors=letters, **self.settings)
         if self.lexicon and not isinstance(self.lexicon, Vectors):
             tokenizer.add_words(self.lexicon)
+        model.nest([name for name in types if name in enclosing_types or name in self.enclosing_types])
         return model, tokenizer
 
-    def marking(self, kept: Collection[str], examples: Iterable[Example]) -> Iterator[Example]:
+    def marking(self, kept: Collection[str], examples: Iterable[Example], is_flat: bool = True) -> Iterator[Example]:
         """Add the entities of the `kept` types that the checkpoint finds outside the corpus's own spans.
 
-        Training would otherwise take each of them for an O, and unlearn the type.
+        Training would otherwise take each of them for an O, and unlearn the type. A nested checkpoint also adds them
+        inside those spans and, if the corpus `is_flat`, its inner entities of every type.
         """
+
+        def is_wanted(span: Span, marked: Iterable[Span]) -> bool:
+            around = [own for own in marked if own.start < span.end and span.start < own.end]
+            fits = all(own.label in self.enclosing_types and lies_inside(span, own) for own in around)
+            return fits and (span.label in kept or (is_flat and bool(around)))
+
         tagger, examples = Tagger.from_pretrained(str(self.folder), engine="torch"), iter(examples)
         while batch := list(islice(examples, MARKING_BATCH)):
-            for example, predicted in zip(batch, tagger.spans(example.text for example in batch), strict=True):
-                taken = {position for span in example.spans for position in range(span.start, span.end)}
-                found = [span for span in predicted if span.label in kept and taken.isdisjoint(range(*span[:2]))]
+            tagged = tagger.spans((example.text for example in batch), nested=bool(self.enclosing_types))
+            for example, predicted in zip(batch, tagged, strict=True):
+                spans = [*example.spans, *(span for span in predicted if is_wanted(span, example.spans))]
                 unlabelled = tuple(name for name in example.unlabelled_types if name not in kept)
-                yield replace(example, spans=tuple(sorted([*example.spans, *found])), unlabelled_types=unlabelled)
+                yield replace(example, spans=tuple(sorted(spans, key=outer_first)), unlabelled_types=unlabelled)
 
 
 def resolve_start(
@@ -106,8 +115,8 @@ def resolve_start(
     asked["a recipe that starts from vectors"] = recipe.from_vectors
     asked["other vectors"] = isinstance(lexicon, Vectors) or char_vectors is not None
     if not (misfits := " or ".join(wish for wish, misfits in asked.items() if misfits)):
-        types = (saved.head_types or ()) if keep_types else ()
-        return Start(folder, recipe.config, _source(name, folder), types, lexicon)
+        types, enclosing = (saved.head_types or (), saved.enclosing_types or ()) if keep_types else ((), ())
+        return Start(folder, recipe.config, _source(name, folder), types, lexicon, enclosing_types=enclosing)
     if name is not None:
         raise ValueError(f"The weights in {name} do not go with {misfits}. Leave out one or the other.")
     logger.info(f"Starting from vectors alone, as the bundled encoder does not go with {misfits}.")

@@ -133,22 +133,26 @@ def train_from(
     if not start.folder:  # an untrained encoder has nothing to lose
         recipe = replace(recipe, encoder_share=1.0)
     arguments = training_arguments(recipe, output / WORK_FOLDER, seed, device)
-    if kept := [name for name in start.types if name not in pieces.types]:
+    kept, is_flat = [name for name in start.types if name not in pieces.types], not pieces.enclosing_types
+    if keeps_nesting := is_flat and start.enclosing_types:
+        logger.info("The data marks no nested entity: the start labels them, to keep them. See --nested, --drop-types.")
+    if kept:
         check_spelling(kept, pieces.types)
         logger.info(f"The data never marks {listed(kept)}: the start labels them, to keep them. See --drop-types.")
-        pieces = Pieces(start.marking(kept, pieces))
         if len(kept) == len(start.types):
             recipe = replace(recipe, encoder_share=min(recipe.encoder_share, KEEPING_SHARE))
         unmarked = sorted(set(kept) - set(types_in(dev)))
         dev = [replace(example, unlabelled_types=(*example.unlabelled_types, *unmarked)) for example in dev]
+    if kept or keeps_nesting:
+        pieces = Pieces(start.marking(kept, pieces, is_flat))
     set_seed(seed)
-    model, tokenizer = start.build(pieces.characters, pieces.types)
+    model, tokenizer = start.build(pieces.characters, pieces.types, pieces.enclosing_types)
     vocabulary, labels = tokenizer.vocabulary, model.labels
     weights = (values.numpy().tobytes() for values in model.state_dict().values())
     run = fingerprint(chain([recipe, seed, pieces.checksum, dev, vocabulary.lexicon.text], weights))
 
     def batch_of(examples: Sequence[Example]) -> dict:
-        return collate(encode_examples(examples, vocabulary, labels))
+        return collate(encode_examples(examples, vocabulary, labels, nested=model.heads > 1))
 
     def dev_scores() -> Scores:
         return score(Tagger.from_model(model, tokenizer), dev)

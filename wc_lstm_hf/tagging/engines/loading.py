@@ -63,16 +63,18 @@ def read_weights(folder: Path) -> tuple[dict[str, Any], Arrays]:
             return config, {name: _widened(value) for name, value in weights.items()}
     # The model mends what can be mended, such as bfloat16 or edited labels, and names any other fault.
     model = load_model(folder).float()
-    config |= {name: getattr(model.config, name) for name in ("id2label", "head_types", "tag_scheme", "constrained")}
+    head = "id2label", "head_types", "enclosing_types", "tag_scheme", "constrained"
+    config |= {name: getattr(model.config, name) for name in head}
     return config, {name: value.numpy() for name, value in model.state_dict().items()}
 
 
 def _fit_as_they_are(weights: Arrays, config: dict[str, Any]) -> bool:
     labels = [config["id2label"][str(index)] for index in range(len(config["id2label"]))]
+    size, is_nested = len(States.of_config(config)) + 1, bool(config.get("enclosing_types"))
     return (
         _is_signed(weights, config)
         and types_of(labels) == config["head_types"]
-        and len(weights[TRANSITIONS]) == len(States.of_config(config)) + 1
+        and weights[TRANSITIONS].shape == (*[2] * is_nested, size, size)
     )
 
 

@@ -63,7 +63,7 @@ class OnnxEngine:
         if crf and (crf["vocabulary_id"], crf["types"]) != (config["vocabulary_id"], config["head_types"]):
             raise ValueError("it and config.json come from different checkpoints")
         transitions = np.array(crf["transitions"]) if crf else weights[TRANSITIONS]
-        self.states, self.transitions = decoding_crf(config, transitions)
+        self.states, self.transitions, self.inner = decoding_crf(config, transitions)
         names = [given.name for given in self.session.get_inputs()]
         self.tables = {name: weights[name] for name in names if has_open_rows(name)}
         self.inputs = {name: FORMAT_1_INPUTS.get(name, name) for name in names if name not in self.tables}

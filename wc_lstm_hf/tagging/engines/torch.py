@@ -29,7 +29,7 @@ class TorchEngine:
     def __init__(self, model: WCLSTMForTokenClassification, bfloat16: bool = False) -> None:
         self.network, self.device, self.bfloat16 = Emissions(model), model.device, bfloat16
         model.label_states()  # raises if the labels are not those of the head
-        self.states, self.transitions = decoding_crf(vars(model.config), to_numpy(model.crf.transitions))
+        self.states, self.transitions, self.inner = decoding_crf(vars(model.config), to_numpy(model.crf.transitions))
         self.batch_characters = 4096 if self.device.type == "cpu" else 65536
 
     @classmethod

@@ -5,13 +5,13 @@ import numpy as np
 from ...models.crf_kernels import path_spans, posteriors, viterbi
 from ...models.kernels import kernel
 from ...models.states import States
-from ..emitters import Emitter, Lattice
+from ..emitters import Chain, Lattice
 from .matching import covered, winners
 
 HINT_BONUS = 6.0  # added to the log-odds of the matched span
 
 
-def steer(lattice: Lattice, matches: np.ndarray, emitter: Emitter) -> np.ndarray:
+def steer(lattice: Lattice, matches: np.ndarray, emitter: Chain) -> np.ndarray:
     """Apply the matches to the emissions, in place, and return those that won.
 
     To the CRF a forced or preferred entity is a gap, so that it can have any type and need not follow the tokens.
@@ -63,7 +63,7 @@ def _raise_scores(lattice: Lattice, tokens: np.ndarray, types: np.ndarray, state
     lattice.emissions[tokens[:, 1] - 1, np.where(single, only, last)] += HINT_BONUS / 2
 
 
-def _inside_longer_entity(lattice: Lattice, tokens: np.ndarray, emitter: Emitter) -> np.ndarray:
+def _inside_longer_entity(lattice: Lattice, tokens: np.ndarray, emitter: Chain) -> np.ndarray:
     """Whether the best reading has a longer entity around each range of `tokens`."""
     path = viterbi(lattice.emissions, lattice.bounds, emitter.transitions)
     spans = path_spans(path, lattice.bounds, emitter.states.joins)
@@ -72,7 +72,7 @@ def _inside_longer_entity(lattice: Lattice, tokens: np.ndarray, emitter: Emitter
     return (ends[around] >= tokens[:, 1]) & (ends[around] - firsts[around] > tokens[:, 1] - tokens[:, 0])
 
 
-def _log_probabilities(lattice: Lattice, tokens: np.ndarray, types: np.ndarray, emitter: Emitter) -> np.ndarray:
+def _log_probabilities(lattice: Lattice, tokens: np.ndarray, types: np.ndarray, emitter: Chain) -> np.ndarray:
     """Of each range of `tokens` being an entity of its type."""
     _, marginals, _, alpha = posteriors(lattice.emissions, lattice.bounds, emitter.transitions)
     places = _place_states(emitter.states)[types]

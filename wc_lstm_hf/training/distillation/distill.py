@@ -20,7 +20,7 @@ from ...models.schemes import Span
 from ...tagging.batching import chunk_stream
 from ...tagging.tagger import Tagger
 from ..encoding import Pieces, cut_example, cut_examples
-from ..evaluation import types_in
+from ..evaluation import is_nested, types_in
 from ..model_card import Source
 from ..recipes import RECIPES, Recipe
 from ..scores import Scores, score_spans
@@ -74,6 +74,8 @@ def distill(
     check_output(output, overwrite, paths_among(corpus, dev, teacher.name, origin.folder, *starting.values(), *sources))
     corpus = read_corpus(corpus)
     examples, dev = read_splits(corpus, dev)
+    if is_nested([*examples, *dev]):
+        raise ValueError("A teacher labels one level of entities. Distil without --nested all, then train --from that.")
     raw = Pieces(new_pieces(texts, [*corpus, *dev]))
     if not raw:
         raise ValueError("There is no unlabelled text to learn from.")
