@@ -85,7 +85,7 @@ def _labels(record: Record) -> Record:
 def _read_record(record: Record, name: str, line: int) -> Draft | TaggedTokens:
     text, labels = _first(record, TEXT), _labels(record)
     spans = {key: value for key, value in labels.items() if _are_spans(value)}
-    tags = next((value for key, value in labels.items() if value and key not in spans), [])
+    tags: list[Any] = next((value for key, value in labels.items() if value and key not in spans), [])
     # Prodigy leaves out the key where a text has no entities.
     if isinstance(text, str) and (spans or (not tags and (labels or record.get("answer") == "accept"))):
         return _with_spans(record, text, spans, f"{name}:{line}")
