@@ -168,9 +168,10 @@ def test_the_page_of_errors_of_a_treebank(checkpoint, tmp_path):
     treebank.write_text(f"{tree}\n{tree}\n", encoding="utf-8")
     assert "95% interval of F1" in run("evaluate", treebank, "--model", checkpoint, "--html", page)
     assert errors_on(page) == [("missed", "学习", None)] * 2
-    page.unlink()
-    CliRunner().invoke(main, ["evaluate", str(treebank), "--model", str(checkpoint), "--html", str(page)])
-    assert errors_on(page) == [("missed", "学习", None)] * 2
+    for nested, missed in {"all": ["北京", "学习"], "outermost": ["学习"]}.items():
+        options = ["--model", str(checkpoint), "--html", str(page), "--nested", nested]
+        CliRunner().invoke(main, ["evaluate", str(treebank), *options])
+        assert [gold for _, gold, _ in errors_on(page)] == missed * 2
     run("evaluate", treebank, "--model", checkpoint, "--html", page, "--nested")
     assert errors_on(page) == [("missed", "北京", None), ("missed", "学习", None)] * 2
     assert '<span lang="zh">学…</span>' in page.read_text(encoding="utf-8")  # counted by the preposition's place

@@ -102,6 +102,11 @@ def test_unrelated_types_on_both_sides_do_not_stop_it(evaluate):
     assert counts(result) == [2, 1, 1] and "cannot produce ROLE" in result.stderr
 
 
+def test_the_bundled_tagger_is_scored_on_a_corpus_with_a_type_of_its_own(corpus):
+    result = CliRunner().invoke(main, ["evaluate", corpus({"王芳": "PER", "人": "ROLE"}, "gold.bio"), "--json"])
+    assert json.loads(result.stdout)["only_in_gold"] == ["ROLE"] and counts(result)[::2] == [2, 1]
+
+
 def test_a_type_that_the_model_lacks_is_counted_and_reported(evaluate):
     result = evaluate("--json", predicted={"王芳": "PER", "李明": "PER"})
     assert counts(result) == [4, 2, 2] and json.loads(result.stdout)["only_in_gold"] == ["LOC", "ORG"]

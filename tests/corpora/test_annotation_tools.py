@@ -83,6 +83,13 @@ def test_doccano_dropping_inner_spans_is_no_review(save):
         read_corpus(save([doccano_export(record, [[0, 4, "ORG"]])]))
 
 
+@pytest.mark.parametrize("tool", TOOLS)
+def test_nested_spans_go_and_come_back(save, tool):
+    spans = Span(1, 5, "ORG"), Span(1, 3, "LOC")
+    batch = convert(save([{"text": "😀北京大学", "spans": spans}]), "--nested", "all", "--format", tool).stdout
+    assert read_corpus(save(batch, "batch.json"), nested="all")[0].spans == spans
+
+
 def test_a_project_with_relations_or_graphemes(save):
     (record,) = written("doccano")
     entities = [{"id": 1, "label": "PER", "start_offset": 4, "end_offset": 7}]

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import jinja2
 
 from ..models.pp_columns import PHRASE, object_start
-from ..models.schemes import Span
+from ..models.schemes import Span, outer_first
 
 # Each is as far as can be from those before it, also to a reader who lacks one kind of cone.
 COLOURS = (  # noqa: SIM905
@@ -51,7 +51,7 @@ class Highlight:
 def _scores(spans: Iterable[Span]) -> dict[Span, float | None]:
     """Each span once, with any score, and before those that it holds."""
     scores = spans if isinstance(spans, Mapping) else dict.fromkeys(spans)
-    return {Span(*span): scores[span] for span in sorted(scores, key=lambda span: (span[0], -span[1]))}
+    return {Span(*span): scores[span] for span in sorted(scores, key=outer_first)}
 
 
 def nest(text: str, spans: Iterable[Span]) -> list[str | Highlight]:

@@ -50,7 +50,7 @@ def unshared_types(
     gold_types = set(types_in(gold))
     both = f"The gold types are {listed(gold_types)}; the model's are {listed(model_types)}."
     if not gold_types:
-        raise ValueError("The gold data marks no entity, so there is nothing to score. For phrases, add --model pp.")
+        raise ValueError("The gold data marks no entity, so there is nothing to score. A treebank needs --model pp.")
     if unknown := set(chosen) - gold_types - model_types:
         raise ValueError(f"--types names {listed(unknown)}, which neither side has. {both}")
     if chosen:
@@ -72,9 +72,8 @@ def check_synonyms(
         lost = [span for span in example.spans if span.label in only_in_gold]
         mistakes = find_mistakes(lost, [span for span in found if span.label in only_in_model])
         totals.update(span.label for span in lost)
-        pairs.update(
-            (one.label, name) for one, name in {(one, other.label) for one, other in mistakes if one and other}
-        )
+        called = {(one, other.label) for one, other in mistakes if one and other}  # once, if it is found in pieces
+        pairs.update((span.label, name) for span, name in called)
     if renames := {old: new for (old, new), count in sorted(pairs.items()) if count > totals[old] / 2}:
         found_as = ", ".join(f"{pairs[old, new]} of {totals[old]} {old} as {new}" for old, new in renames.items())
         raise ValueError(

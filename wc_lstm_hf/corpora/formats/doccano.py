@@ -4,10 +4,9 @@ import json
 import re
 from bisect import bisect_left
 from collections.abc import Iterable, Mapping
-from itertools import accumulate
 from typing import Any
 
-from ...models.schemes import Span
+from ...models.schemes import Span, outer_first, outermost
 
 OFFSETS_NOTE, PREDICTED_NOTE = "wc_lstm_offsets", "wc_lstm_predicted"
 NOTES = (OFFSETS_NOTE, PREDICTED_NOTE)
@@ -20,7 +19,7 @@ BEYOND_BMP = re.compile("[\U00010000-\U0010ffff]")
 def to_record(text: str, spans: Iterable[Span], fields: Mapping[str, Any], is_predicted: bool) -> dict[str, Any]:
     """Offsets count UTF-16 units, as doccano's JavaScript does."""
     wide = [match.start() for match in BEYOND_BMP.finditer(text)]
-    ordered = sorted(spans, key=lambda span: (span.start, -span.end))  # a project without overlaps keeps the first
+    ordered = sorted(spans, key=outer_first)  # a project without overlaps keeps the first
     labels = [(start + bisect_left(wide, start), end + bisect_left(wide, end), label) for start, end, label in ordered]
     predicted = {PREDICTED_NOTE: json.dumps(labels, ensure_ascii=False)} if is_predicted else {}
     return {"text": text, "label": labels, **fields, OFFSETS_NOTE: "utf-16", **predicted}
@@ -36,6 +35,4 @@ def may_be_unreviewed(record: Mapping[str, Any], labels: Iterable[tuple[Any, ...
     if record.get(PREDICTED_NOTE) is None:
         return False
     predicted = list(map(Span._make, json.loads(record[PREDICTED_NOTE])))
-    reached = accumulate((span.end for span in predicted), max, initial=0)
-    outermost = {span for span, end in zip(predicted, reached, strict=False) if span.start >= end}
-    return {label[:3] for label in labels} in (set(predicted), outermost, set())
+    return {label[:3] for label in labels} in (set(predicted), set(outermost(predicted)), set())
