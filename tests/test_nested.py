@@ -240,6 +240,11 @@ def test_every_engine(folder, tmp_path, monkeypatch, engine):
     assert spans_of(tagger.n_best(TEXT)[0]["entities"]) == OUTER
 
 
+def test_the_checkpoint_says_where_it_looks(folder):
+    assert json.loads((folder / "config.json").read_bytes())["enclosing_types"] == ["ORG"]
+    assert "also finds the entities inside ORG." in (folder / "README.md").read_text(encoding="utf-8")
+
+
 def test_types_streams_and_odd_texts(nested):
     assert spans_of(nested(TEXT, types="LOC", nested=True)) == EVERY[3:]
     assert nested(TEXT, types="LOC") == []

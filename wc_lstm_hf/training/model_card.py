@@ -104,6 +104,7 @@ def write_model_card(
         is_chunker=is_chunker,
         is_wc_lstm=config.model_type == "wc-lstm",
         types=list(dict.fromkeys(split_tag(label)[1] for label in config.id2label.values() if label != OUTSIDE)),
+        enclosing_types=getattr(config, "enclosing_types", None),
         data=data,
         settings=settings,
         scores=scores,
