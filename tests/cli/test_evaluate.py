@@ -23,7 +23,7 @@ class KnownAnswers:
     def __init__(self, words):
         self.words, self.types = words, list(words.values())
 
-    def spans(self, texts):
+    def spans(self, texts, nested):
         return [dict.fromkeys(spans(self.words, text), 1.0) for text in texts]
 
 
