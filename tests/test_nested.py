@@ -115,6 +115,8 @@ def test_a_loaded_corpus_stays_nested(file):
     dataset = load_corpus(file, nested="all").select([0])
     assert read_corpus(dataset)[0].spans == tuple(EVERY)
     assert read_corpus(dataset, nested="outermost")[0].spans == read_corpus(file)[0].spans == tuple(OUTER)
+    with pytest.raises(ValueError, match="not to a list of examples"):
+        read_corpus(read_corpus(dataset), nested="outermost")
 
 
 @pytest.mark.parametrize(("rival", "fault", "end"), [([1, 3, "LOC"], "crosses", 3), ([0, 2, "PER"], "is also", 2)])

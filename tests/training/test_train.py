@@ -186,13 +186,13 @@ def test_spans_may_come_in_any_order():
     assert list(pieces) == [Example("北京，", (Span(0, 2, "LOC"),)), Example("上海", (Span(0, 2, "LOC"),))]
 
 
-@pytest.mark.parametrize("places", [[(0, 5)], [(-1, 2)], [(2, 2)], [(4, 6)], [(0, 2), (0, 4)], [(0, 3), (2, 4)]])
+@pytest.mark.parametrize("places", [[(0, 5)], [(-1, 2)], [(2, 2)], [(4, 6)], [(0, 2), (0, 2)], [(0, 3), (2, 4)]])
 def test_spans_that_cannot_be_learned_are_refused(places, splits, tmp_path):
     examples = [Example("北京大学", tuple(Span(*place, "LOC") for place in places))]
-    with pytest.raises(ValueError, match="of '北京大学'"):
+    with pytest.raises(ValueError, match=r"'北京大学'.* (leaves the text|overlaps)"):
         train(examples, splits[1], tmp_path)
     model, tokenizer = build_model(["北京"], ["LOC"])
-    with pytest.raises(ValueError, match="of '北京大学'"):
+    with pytest.raises(ValueError, match=r"'北京大学'.* (leaves the text|overlaps)"):
         encode_dataset(examples, tokenizer, model.labels)
 
 

@@ -73,6 +73,8 @@ def read_corpus(
     if isinstance(source, Sequence) and not isinstance(source, str) and all(isinstance(x, Example) for x in source):
         if label_map or unlabelled_types:
             raise ValueError("label_map and unlabelled_types apply to a file or a dataset, not to a list of examples")
+        if nested not in (None, "all") and any(cast(Example, example).is_nested for example in source):
+            raise ValueError(f"nested={nested!r} applies to a file or a dataset, not to a list of examples")
         return cast("list[Example]", source if isinstance(source, list) else list(source))
 
     label_map = label_map or {}
