@@ -1,10 +1,18 @@
+import re
+
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from wc_lstm_hf.corpora.dictionaries import MODES, read_dictionary, write_dictionary
+from wc_lstm_hf.corpora import dictionaries
+from wc_lstm_hf.corpora.dictionaries import MODES, write_dictionary
 
 CITIES = [("北京", "LOC", "prefer"), ("New York", "LOC", "prefer")]
+
+
+def read_dictionary(path, **options):
+    words, meanings, _ = dictionaries.read_dictionary(path, **options)
+    return list(dict.fromkeys((word, *meaning) for word, meaning in zip(words, meanings, strict=True)))
 
 
 @pytest.mark.parametrize(
@@ -20,12 +28,12 @@ CITIES = [("北京", "LOC", "prefer"), ("New York", "LOC", "prefer")]
         ("北京\t30\rNew York\t20\r", "d.txt", {"type": "LOC"}),
         ("北京 30 ns\nNew York 20 ns\n", "d.txt", {"type": "LOC"}),
         ("code,city\n1,北京\n2,New York\n", "d.csv", {"type": "LOC", "column": "city"}),
-        ("code,city\n1,北京\n2,New York\n", "d.csv", {"type": "LOC", "column": 2}),
+        ("code,name\n1,北京\n2,New York\n", "d.csv", {"type": "LOC", "column": 2}),
         ("id,术语,类型\n1,北京,LOC\n2,New York,LOC\n", "d.csv", {}),
         ("北京\tLOC\n\ufeffNew York\tLOC\n", "d.txt", {}),
         ("1,北京\n2,New York\n", "d.csv", {"type": "LOC", "column": "2"}),
         ("实体类型,实体名称\nLOC,北京\nLOC,New York\n", "d.csv", {}),
-        ("类别,城市\nLOC,北京\nLOC,New York\n", "d.csv", {}),
+        ("类别,城市\nLOC,北京\nLOC,New York\n", "d.csv", {"column": "城市"}),
         ("北\u200d京\u200b\tLOC\n\u202aNew York\xa0\tLOC\u200b\n", "d.tsv", {}),
         ('{"LOC": ["北京\\u200b", "New York"]}', "d.json", {}),
         ("北京 ns 30 nt 1\nNew York nsf 20\n", "d.txt", {"type": "LOC"}),
@@ -71,6 +79,20 @@ def test_acronyms_are_not_taken_for_types(save):
     assert [entry[:2] for entry in read_dictionary(save("IBM,公司\nAMD,公司\n"))] == [("IBM", "公司"), ("AMD", "公司")]
 
 
+@pytest.mark.parametrize("rows", ["阿莫西林,药品", "三体,book", "胶囊,剂型 片剂,剂型", "aspirin,pill codeine,pill"])
+def test_a_first_row_shows_its_type_without_headings(save, rows):
+    assert [",".join(entry[:2]) for entry in read_dictionary(save(rows.replace(" ", "\n")))] == rows.split()
+
+
+def test_patterns_need_their_heading(save, caplog):
+    expected = [(re.compile(r"DD\d{2,4}"), "ORDER", "prefer")]
+    assert read_dictionary(save('类型,正则\nORDER,"DD\\d{2,4}"\n', "d.csv")) == expected
+    assert read_dictionary(save("pattern\nDD\\d{2,4}\n"), type="ORDER") == expected
+    assert not caplog.text
+    assert read_dictionary(save("DD\\d+\tORDER\n"))[0][0] == r"DD\d+"
+    assert "unless their heading is 'pattern'" in caplog.text
+
+
 def test_a_first_row_that_may_hold_headings_is_reported(save, caplog):
     assert len(read_dictionary(save("省,市\n河北,保定\n"), type="LOC", column=2)) == 2
     assert "file.txt:1: read as an entry" in caplog.text
@@ -97,20 +119,29 @@ def test_modes(save):
         ("北京\t30\thint\n", {}, r"file\.txt:1.*count"),
         ("北京\tLOC\n上海\n", {}, r"file\.txt:2.*no type"),
         ("北京\tLOC\tmaybe\n", {}, r"file\.txt:1.*mode"),
-        ("北京\tLOC\n\n北京\tORG\n", {}, r"file\.txt:3.*ORG.*LOC.*file\.txt:1"),
         ("code,city\n1,北京\n", {"type": "LOC"}, "column"),
-        ("code,city\n1,北京\n", {"type": "LOC", "column": "town"}, "code, city"),
-        ("id,city,type\n1,北京,LOC\n", {}, "which column"),
+        ("code,city\n1,北京\n", {"type": "LOC", "column": "town"}, "no column 'town'.*code,city"),
+        ("id,city,type\n1,北京,LOC\n", {}, "may be headings"),
         ("朝阳区,北京\n黄浦区,上海\n", {"type": "LOC"}, "column"),
         ("name,term,type\n甲,北京,LOC\n", {}, "name and term could each be the word"),
-        ("北京 LOC\n上海 LOC\n南京\n", {"type": "LOC"}, "type after a space"),
-        ("LOC,北京\nORG,北京大学\n", {}, "first column may hold the types"),
-        ("种类,叫法\nLOC,北京\nORG,北京大学\n", {}, "first column may hold the types"),
+        ("北京 LOC\n上海 LOC\n南京\n", {"type": "LOC"}, "type beside a space"),
+        ("LOC,北京\nORG,北京大学\n", {}, "not a word and then its type"),
+        ("种类,叫法\nLOC,北京\nORG,北京大学\n", {}, "not a word and then its type"),
+        ("药品,阿莫西林\n疾病,感冒\n", {}, "not a word and then its type"),
+        ("剂型,胶囊\n病症,感冒\n", {}, "not a word and then its type"),
+        ("药品,Aspirin\n", {}, "not a word and then its type"),
+        ("LOC 北京\nORG 北京大学\n", {"type": "LOC"}, "type beside a space"),
+        ("叫法,种类\n阿莫西林,药品\n布洛芬,药品\n", {}, r"file\.txt:1.*headings"),
+        ("城市,人口\n北京,30\n", {"type": "LOC"}, r"file\.txt:1.*headings"),
+        ("城市,type\n北京,LOC\n", {}, r"file\.txt:1.*headings"),
+        ("pattern,type\n(a,X\n", {}, r"file\.txt:2.*not a regular expression"),
+        ("word,pattern,type\na,b,X\n", {}, r"file\.txt:2.*not both"),
+        ("pattern,type\na{2,4},X\n", {}, r"file\.txt:2.*Quote"),
         ("叫法,种类\n北京,LOC\n", {}, r"file\.txt:1.*heading"),
         ('code,name\n1,"北\n京"\n', {"type": "LOC"}, r"file\.txt:2.*not closed"),
-        ("北京 LOC\n上海 LOC\n", {}, "type after a space"),
-        ("北京 LOC\n上海 LOC\n", {"type": "LOC"}, "type after a space"),
-        ("北京 地名\n上海 地名\n", {"type": "LOC"}, "type after a space"),
+        ("北京 LOC\n上海 LOC\n", {}, "type beside a space"),
+        ("北京 LOC\n上海 LOC\n", {"type": "LOC"}, "type beside a space"),
+        ("北京 地名\n上海 地名\n", {"type": "LOC"}, "type beside a space"),
     ],
 )
 def test_errors(save, content, options, message):

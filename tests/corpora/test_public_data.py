@@ -61,7 +61,8 @@ def test_both_weibo_test_files_agree(shared_data):
 def test_gazetteers(shared_data, name, column, skipped_lines, word_of):
     path = shared_data / "gazetteers" / name
     lines = filter(str.strip, path.read_text("utf-8-sig").splitlines()[skipped_lines:])
-    assert set(read_dictionary(path, type="X", column=column)) == {(word_of(line), "X", "prefer") for line in lines}
+    words, meanings, _ = read_dictionary(path, type="X", column=column)
+    assert (set(words), set(meanings)) == (set(map(word_of, lines)), {("X", "prefer")})
 
 
 def test_vectors(shared_data):

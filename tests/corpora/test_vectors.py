@@ -81,6 +81,7 @@ def test_errors(save, content, message):
         ("北京\n\niPhone 15\n北京\n", ["北京", "iPhone 15"]),
         ("北京 30 ns\nAT&T 3\n云计算 n\n李雷\n", ["北京", "AT&T", "云计算", "李雷"]),
         ("\ufeff北京\t30\r上海 \t 20\r", ["北京", "上海"]),
+        ("北京，3\n上海，2\n", ["北京", "上海"]),
         ("北京 ns\n云计算 n\n", ["北京", "云计算"]),
         ('word\tcount\n"北京"\t30\n', ["北京"]),
         pytest.param("沪\t" + "1" * 200_000 + "x", ["沪"], id="long line"),
@@ -92,7 +93,7 @@ def test_word_lists(save, content, words):
 
 
 @pytest.mark.parametrize(
-    ("content", "message"), [("1\t北京\n2\t上海\n", "holds no words"), ("Places\n" + "北京，3\n" * 20, "CSV")]
+    ("content", "message"), [("1\n2\n", "holds no words"), ("1\t北京\n2\t上海\n", "Name the columns")]
 )
 def test_a_table_is_no_word_list(save, content, message):
     with pytest.raises(ValueError, match=message):

@@ -120,10 +120,10 @@ def test_changes_one_by_one_give_what_a_fresh_dictionary_would(changes):
 def test_one_more_word_does_not_index_the_others_again():
     dictionary = Dictionary({"甲", "乙"}, type="X")
     dictionary.match(["甲"])
-    (before,), _ = dictionary._build_index()
+    (before,) = dictionary._build_index().layers
     dictionary.add("丙", "X")
     assert len(dictionary.match(["甲乙丙"])) == 3
-    assert dictionary._build_index()[0][0] is before
+    assert dictionary._build_index().layers[0] is before
 
 
 def test_words_may_be_added_while_threads_tag(tagger, monkeypatch):
@@ -280,6 +280,19 @@ def test_add_remove_merge_and_save_with_the_checkpoint(tmp_path):
 def test_bad_entries_are_refused(entries, message):
     with pytest.raises(ValueError, match=message):
         Dictionary(entries)
+
+
+def test_a_file_names_the_line_that_contradicts_another(tmp_path):
+    (tmp_path / "d.tsv").write_text("北京\tLOC\n\n北京\tLOC\n北京\tORG\n", encoding="utf-8")
+    with pytest.raises(ValueError, match=r"d\.tsv:4 gives '北京' as ORG prefer, after '北京' as LOC"):
+        Dictionary(tmp_path / "d.tsv")
+    assert len(Dictionary([("北京", "LOC")] * 2)) == 1
+
+
+def test_a_preferred_word_is_judged_alike_in_any_batch(tagger):
+    texts = ["今天下雨。", "他从北京来，在北京大学教书。", "没有别的事了。", "经济发展很快，北京也是。"]
+    steered = Tagger(tagger.emitter, {"北京": "LOC", "很": "ORG"})
+    assert steered(texts) == [steered(text) for text in texts]
 
 
 def test_a_block_outlasts_a_hint_and_holds_in_every_reading(tagger):

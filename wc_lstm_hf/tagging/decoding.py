@@ -26,15 +26,21 @@ INNER_BONUS = 1.0
 
 
 def best_spans(
-    texts: Sequence[str], emitter: Emitter, matcher: Matcher | None, threads: int | None, nested: bool = False
+    texts: Sequence[str],
+    emitter: Emitter,
+    matcher: Matcher | None,
+    threads: int | None,
+    nested: bool = False,
+    sway: "Callable[[Decoding], np.ndarray] | None" = None,
 ) -> list[ScoredSpans]:
-    """`nested` needs an emitter with an inner head."""
+    """`nested` needs an emitter with an inner head. `sway` gives the bonus for `Decoding.best`."""
     passages = list(cut_passages(texts, matcher))
 
     def decode(batch: list[int]) -> list[ScoredSpans]:
         pieces = [passages[index].text for index in batch]
         lattice = emitter(pieces)
-        found = Decoding(pieces, lattice, emitter, matcher).best()
+        decoding = Decoding(pieces, lattice, emitter, matcher)
+        found = decoding.best(sway(decoding) if sway else None)
         return _with_inner_spans(found, pieces, lattice, emitter.inner, matcher) if nested and emitter.inner else found
 
     lengths = [len(passage.text) for passage in passages]
@@ -113,15 +119,17 @@ class Decoding:
 
     def __init__(self, texts: Sequence[str], lattice: Lattice, emitter: Chain, matcher: Matcher | None) -> None:
         self.lattice, self.states, self.transitions = lattice, emitter.states, emitter.transitions
-        self.offsets = bounds_of(texts).tolist()
-        self.given: list[tuple[int, Span]] = []  # by the rules, with the number of the text
+        self.texts, self.offsets = texts, bounds_of(texts).tolist()
+        self.given: list[tuple[int, Span, float]] = []  # by the rules, with the number of the text and a score
         self.blocked: list[tuple[int, Span]] = []
         if matcher and len(matches := matcher(texts)):
-            for start, end, label, mode, _ in steer(lattice, matches, emitter).tolist():
+            for start, end, label, mode, _, score in steer(lattice, matches, emitter).tolist():
                 owner = bisect_right(self.offsets, start) - 1
                 span = Span(start - self.offsets[owner], end - self.offsets[owner], label)
-                if mode != "hint":
-                    (self.blocked if mode == "block" else self.given).append((owner, span))
+                if mode == "block":
+                    self.blocked.append((owner, span))
+                elif mode != "hint":
+                    self.given.append((owner, span, score))
         self.chain = lattice.emissions, lattice.bounds, self.transitions
         self.log_z, self.marginals, _, self.alpha = crf_kernels.posteriors(*self.chain)
 
@@ -157,8 +165,8 @@ class Decoding:
             columns = owners, lattice.starts[firsts], lattice.ends[ends - 1], self.states.type_ids[path[firsts]], scores
             for owner, start, end, kind, score in zip(*(column.tolist() for column in columns), strict=True):
                 found[owner][Span(start - offsets[owner], end - offsets[owner], types[kind])] = score
-        for owner, span in self.given:
-            found[owner][span] = 1.0
+        for owner, span, score in self.given:
+            found[owner][span] = score
         return [dict(sorted(spans.items())) for spans in found] if self.given else found
 
 

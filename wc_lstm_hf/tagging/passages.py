@@ -59,9 +59,8 @@ def cut_passages(texts: Sequence[str], matcher: Matcher | None = None, core: int
 
 def _inside_matches(text: str, matcher: Matcher | None) -> np.ndarray:
     """[characters + 1]: whether a cut before each character would divide a match."""
-    if matcher is None:
+    if matcher is None or not len(matches := matcher([text])):
         return np.zeros(len(text) + 1, bool)
-    matches = matcher([text])
     matches = matches[winners(matches)]
     return covered(matches["start"] + 1, matches["end"], len(text) + 1)
 

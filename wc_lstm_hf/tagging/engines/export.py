@@ -29,7 +29,10 @@ from .cache import find_graphs
 from .loading import read_weights
 from .onnx import CRF_METADATA, TRANSITIONS, Graphs, has_open_rows
 
-LIBRARIES = ("click", "jinja2", "joblib", "numba", "numpy", "onnxruntime", "platformdirs", "safetensors", "wrapt")
+LIBRARIES = (
+    *("click", "google-re2", "jinja2", "joblib", "numba", "numpy", "onnxruntime"),
+    *("phonenumberslite", "platformdirs", "python-stdnum", "safetensors", "wrapt"),
+)
 
 
 def export_checkpoint(model: str | Path, output: Path, overwrite: bool = False, revision: str | None = None) -> None:

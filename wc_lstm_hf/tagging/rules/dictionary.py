@@ -1,4 +1,4 @@
-"""A typed dictionary: words that are, may be, or never are entities, applied without retraining."""
+"""A typed dictionary: words and patterns that are, may be, or never are entities, applied without retraining."""
 
 import os
 import re
@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from math import log
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,6 +19,8 @@ from ...corpora.dictionaries import (
     INVISIBLE,
     MODES,
     Entry,
+    Meaning,
+    Word,
     read_dictionary,
     typed_words,
     write_dictionary,
@@ -27,14 +30,14 @@ from ...models.folding import Folding, default_folding, standard_folding, to_cod
 from ...models.lexicon import Lexicon, check_lengths
 from ...models.schemes import OUTSIDE
 from ...models.vocabulary import bounds_of
-from .matching import MATCH
+from .matching import MATCH, cuts_a_word
+from .patterns import Patterns, check_linear, with_inline_flags
 from .steering import check_hint
 
 # The model may veto a preferred match that it finds too unlikely. Each character makes a match by chance rarer, and
 # each further word of that type and length makes it commoner. In log probabilities, chosen on dev sets:
 TRUST_PER_CHARACTER, DOUBT_PER_LOG_WORDS, NEVER_VETOED = 7.0, 2.0, log(0.2)
 MAX_RECENT = 1000  # changed words that are searched on their own, so that a change need not rebuild the whole index
-LATIN = np.array([bool(re.match("[0-9a-zß-öø-ɏ]", chr(code))) for code in range(0x251)])  # folded letters and digits
 _LOCK = threading.RLock()  # for all dictionaries, which can then be pickled. Matching takes it only after a change
 
 
@@ -43,7 +46,7 @@ class Rule(NamedTuple):
 
     type: str
     mode: str
-    length: int
+    length: int  # 0 for a pattern
 
 
 class Layer(NamedTuple):
@@ -51,6 +54,14 @@ class Layer(NamedTuple):
 
     folding: Folding
     lexicon: Lexicon
+
+
+class Index(NamedTuple):
+    """It never changes, so threads can go on with an older one."""
+
+    layers: list[Layer]
+    rules: np.ndarray  # a MATCH for each rule
+    patterns: Patterns | None
 
 
 REMOVED = Rule("", "", 0)
@@ -61,32 +72,35 @@ class Dictionary:
 
     prefer: a match is that entity, unless the model knows the type and sees a longer name or an ordinary word.
     force: a match is that entity. hint: a match raises that type's score. block: a match is never an entity.
+
+    A compiled regular expression may stand wherever a word does.
     """
 
     def __init__(self, source: Any = (), **options: Any) -> None:
         """Takes what `update` takes."""
-        # By folded word: its spelling and its rule's number, and then those of its listed forms in another script.
-        self._entries: dict[str, tuple[Any, ...]] = {}
+        # By pattern or folded word: its spelling and its rule's number, then those of its forms in another script.
+        self._entries: dict[Word, tuple[Any, ...]] = {}
+        self._patterns: dict[Any, None] = {}  # those of its keys that are patterns, in order
         self._numbers = {REMOVED: 0}
         self._counts = Counter[int]()  # the entries of each rule
         self._model_types: list[str] | None = None
         self._unchecked: set[tuple[str, str]] = set()  # the types and modes that came with a checkpoint
         self._settled: list[Layer] = []
-        self._recent: set[str] = set()  # folded words that changed after `_settled` was built
-        self._index: tuple[list[Layer], np.ndarray] | None = None
+        self._recent: set[Word] = set()  # keys that changed after `_settled` was built
+        self._index: Index | None = None
         self.update(source, **options)
 
     @classmethod
     def of_checkpoint(cls, path: FilePath) -> "Dictionary":
         """Its types go unchecked, so that the checkpoint always opens."""
-        entries, self = read_dictionary(path), cls()
-        self._unchecked = {(label, mode) for _, label, mode in entries}
-        self._add_entries(entries, str(path))
+        (words, meanings, lines), self = read_dictionary(path), cls()
+        self._unchecked = set(meanings)
+        self._add_entries(words, meanings, lines, path)
         return self
 
     def update(
         self,
-        source: "FilePath | Dictionary | Mapping[str, str | Collection[str]] | Iterable[str | tuple[str, ...]]",
+        source: "FilePath | Dictionary | Mapping[Any, Any] | Iterable[Word | tuple[Any, ...]]",
         *,
         mode: str = DEFAULT_MODE,
         type: str | None = None,
@@ -98,31 +112,35 @@ class Dictionary:
         and `encoding`, for a file.
         """
         if isinstance(source, str | os.PathLike):
-            self._add_entries(read_dictionary(source, mode=mode, type=type, **reading), str(source))
+            self._add_entries(*read_dictionary(source, mode=mode, type=type, **reading), source)
             return
         if reading:
             raise TypeError(f"Unexpected {', '.join(reading)}. Only a dictionary file takes column and encoding.")
         if is_table(source):
             raise TypeError('Expected entries, but got a table. Pass its columns: zip(data["word"], data["type"]).')
         rows: Iterable[Any] = typed_words(source.items()) if isinstance(source, Mapping) else source
-        self._add_entries([_entry(row, type or "", mode) for row in rows], "The dictionary")
+        entries = [_entry(row, type or "", mode) for row in rows]
+        self._add_entries([entry[0] for entry in entries], [entry[1:] for entry in entries])
 
-    def add(self, word: str, type: str = "", mode: str = DEFAULT_MODE) -> None:
+    def add(self, word: Word, type: str = "", mode: str = DEFAULT_MODE) -> None:
         self.update([(word, type, mode)])
 
-    def remove(self, word: str) -> None:
+    def remove(self, word: Word) -> None:
         with _LOCK:
             if word not in self:
                 raise KeyError(word)
-            self._counts.subtract(self._entries.pop(_folded(word))[1::2])
-            self._note_changes([_folded(word)])
+            self._counts.subtract(self._entries.pop(key := _key(word))[1::2])
+            self._patterns.pop(key, None)
+            self._note_changes([key])
 
     def save(self, path: FilePath) -> None:
+        for pattern in list(self._patterns):
+            check_linear(pattern, "The dictionary cannot be saved")
         with replacing(Path(path)) as staged:
             write_dictionary(staged, self)
 
-    def __contains__(self, word: str) -> bool:
-        return _folded(word) in self._entries
+    def __contains__(self, word: Word) -> bool:
+        return _key(word) in self._entries
 
     def __bool__(self) -> bool:
         return bool(self._entries)
@@ -150,21 +168,22 @@ class Dictionary:
 
     def match(self, texts: Sequence[str]) -> np.ndarray:
         """A `Matcher`. No match cuts a run of Latin letters and digits."""
-        layers, rules = self._index or self._build_index()
+        layers, rules, patterns = self._index or self._build_index()
         codes, bounds = to_codes("".join(texts)), bounds_of(texts)
         found = np.empty((0, 3), np.int64)
         for folding, lexicon in layers:
             if len(later := lexicon.find(folding.table[codes], bounds)):
                 key = np.array([len(codes) + 1, 1, 0])  # one number for each start and end
                 found = np.concatenate([found[~np.isin(found @ key, later @ key)], later]) if len(found) else later
+        if patterns and (more := list(patterns.find(texts))):
+            found = np.concatenate([found, more])
         if len(found):
-            is_latin = LATIN.take(standard_folding(digits=False).table[codes], mode="clip")
-            inside_word = np.zeros(len(codes) + 1, bool)
-            inside_word[1:-1] = is_latin[:-1] & is_latin[1:]
-            inside_word[bounds] = False
-            found = found[(found[:, 2] != 0) & ~inside_word[found[:, :2]].any(1)]
+            found = found[(found[:, 2] != 0) & ~cuts_a_word(found[:, :2], codes, bounds)]
         matches = rules[found[:, 2]]
         matches["start"], matches["end"] = found[:, 0], found[:, 1]
+        if patterns:  # whose matches have no one length
+            lengths, unknown = found[:, 1] - found[:, 0], np.isnan(matches["least"])
+            matches["least"][unknown] = _least_log_probability(lengths[unknown], 1)
         return matches
 
     def _rules(self) -> list[Rule]:
@@ -186,82 +205,97 @@ class Dictionary:
         if mode == "hint" and model_types is not None:
             check_hint(label, model_types)
 
-    def _add_entries(self, entries: Sequence[Entry], origin: str) -> None:
-        """All of them or, after an error, none."""
-        if not entries:
+    def _add_entries(
+        self, words: list[Any], stated: list[Meaning], lines: Sequence[int] = (), file: FilePath | None = None
+    ) -> None:
+        """All of them or, after an error, none. There may be millions, so as little as possible is done for each."""
+        if not words:
             return
-        meanings = {pair: _checked_meaning(*pair) for pair in dict.fromkeys(entry[1:] for entry in entries)}
-        for word, _, _ in entries:
-            if not (isinstance(word, str) and word.strip()):
-                raise ValueError(f"A dictionary word is empty or not a string: {word!r}.")
-        words = [word.strip() for word, _, _ in entries]
-        check_lengths(words)
+        meanings = {pair: _checked_meaning(*pair) for pair in dict.fromkeys(stated)}
+
+        def place(index: int) -> str:
+            return f"{file}:{lines[index]}" if file else "The dictionary"
 
         @cache
-        def number_of(given: tuple[str, str], length: int) -> int:
+        def number_of(given: Meaning, length: int) -> int:
             return self._numbers.setdefault(Rule(*meanings[given], length), len(self._numbers))
+
+        texts, patterns = words, {}
+        if re.Pattern in set(map(type, words)):
+            patterns = {at: with_inline_flags(word) for at, word in enumerate(words) if isinstance(word, re.Pattern)}
+            texts = ["" if at in patterns else word for at, word in enumerate(words)]
+        check_lengths(texts)
+        keys: list[Any] = default_folding(digits=False)("\0".join(texts)).split("\0")  # a cleaned word holds no NUL
+        for at, pattern in patterns.items():
+            keys[at] = words[at] = pattern
+            if file:
+                check_linear(pattern, place(at))
 
         with _LOCK:
             for label, mode in meanings.values():
                 self._check_type(label, mode, self._model_types)
-            added: dict[str, tuple[Any, ...]] = {}
-            for folded, word, entry in zip(default_folding(digits=False).fold_all(words), words, entries, strict=True):
-                number = number_of(entry[1:], len(word))
-                if folded not in added:
-                    added[folded] = word, number
-                elif self._is_new_form(word, number, added[folded], origin):
-                    added[folded] += word, number
-            for folded in self._entries.keys() & added:
-                self._counts.subtract(self._entries[folded][1::2])
-            self._counts.update(number for entry in added.values() for number in entry[1::2])
+            numbers = list(map(number_of, stated, map(len, texts)))
+            added: dict[Word, tuple[Any, ...]] = {}
+            counts = Counter(numbers)
+            for at, form in enumerate(zip(words, numbers, strict=True)):
+                if (entry := added.setdefault(keys[at], form)) is not form:
+                    if self._is_new_form(*form, entry, place(at)):
+                        added[keys[at]] += form
+                    else:
+                        counts[form[1]] -= 1
+            for key in self._entries.keys() & added.keys():
+                counts.subtract(self._entries[key][1::2])
+            self._counts.update(counts)
             self._entries.update(added)
+            self._patterns.update(dict.fromkeys(patterns.values()))
             self._note_changes(added)
 
-    def _is_new_form(self, word: str, number: int, entry: tuple[Any, ...], origin: str) -> bool:
+    def _is_new_form(self, word: Word, number: int, entry: tuple[Any, ...], place: str) -> bool:
         """A source may give each script of a word its own meaning, but not each width or case."""
         fold = standard_folding(digits=False)
         for other, other_number in _forms(entry):
-            if fold(other) == fold(word):
+            if not isinstance(word, str) or fold(other) == fold(word):
                 if other_number != number:
                     first, second = (" ".join(list(self._numbers)[each][:2]) for each in (other_number, number))
                     raise ValueError(
-                        f"{origin} gives {other!r} as {first} and {word!r} as {second}. "
-                        "They match the same text, since width and case are ignored: keep one."
+                        f"{place} gives {word!r} as {second}, after {other!r} as {first}. "
+                        "They match the same text, whatever its width and case: keep one."
                     )
                 return False
         return True
 
-    def _note_changes(self, folded: Collection[str]) -> None:
+    def _note_changes(self, folded: Collection[Word]) -> None:
         if self._settled and len(self._recent) + len(folded) <= MAX_RECENT:
             self._recent.update(folded)
         else:
             self._settled, self._recent = [], set()
         self._index = None
 
-    def _build_index(self) -> tuple[list[Layer], np.ndarray]:
-        """The layers, and a MATCH for each rule. Neither ever changes, so threads can go on with an older index."""
+    def _build_index(self) -> Index:
         with _LOCK:
             if self._index is None:
                 self._settled = self._settled or self._layers(self._entries)
                 recent = self._layers({folded: self._entries.get(folded, ("", 0)) for folded in self._recent})
                 rules = [
-                    (0, 0, rule.type, rule.mode, _least_log_probability(rule.length, self._counts[number] or 1))
-                    for rule, number in self._numbers.items()
+                    (0, 0, label, mode, _least_log_probability(length or np.nan, self._counts[number] or 1), 1)
+                    for (label, mode, length), number in self._numbers.items()
                 ]
-                self._index = self._settled + recent, np.array(rules, MATCH)
+                patterns = {pattern: self._entries[pattern][1] for pattern in self._patterns}
+                self._index = Index(
+                    self._settled + recent, np.array(rules, MATCH), Patterns(patterns) if patterns else None
+                )
             return self._index
 
-    def _layers(self, entries: Mapping[str, tuple[Any, ...]]) -> list[Layer]:
+    def _layers(self, entries: Mapping[Any, tuple[Any, ...]]) -> list[Layer]:
         """One that ignores script, and one that does not, for a word that is listed in several."""
+        if self._patterns or entries is not self._entries:
+            entries = {key: entry for key, entry in entries.items() if isinstance(key, str)}
         fold = standard_folding(digits=False)
-        any_script = [(folded, entry[1]) for folded, entry in entries.items()]
+        any_script = zip(entries, map(itemgetter(1), entries.values()), strict=True)
         disputed = (entry for entry in entries.values() if len(entry) > 2 and len(set(entry[1::2])) > 1)
         own_script = [(fold(word), number) for entry in disputed for word, number in _forms(entry)]
-        return [
-            Layer(folding, Lexicon.from_pairs(pairs, len(self._numbers)))
-            for folding, pairs in [(default_folding(digits=False), any_script), (fold, own_script)]
-            if pairs
-        ]
+        layers = [(default_folding(digits=False), any_script), (fold, own_script)][: bool(entries) + bool(own_script)]
+        return [Layer(folding, Lexicon.from_pairs(pairs, len(self._numbers))) for folding, pairs in layers]
 
 
 def is_table(value: object) -> bool:
@@ -274,26 +308,29 @@ def cleaned(word: str) -> str:
     return INVISIBLE.sub("", word).strip()
 
 
-def _folded(word: str) -> str:
-    return default_folding(digits=False)(cleaned(word))
+def _key(word: Word) -> Word:
+    return default_folding(digits=False)(cleaned(word)) if isinstance(word, str) else with_inline_flags(word)
 
 
 def _entry(row: Any, label: str, mode: str) -> Entry:
     """`label` and `mode` serve a row that has none."""
-    if isinstance(row, str):
-        return cleaned(row), label, mode
+    if isinstance(row, str | re.Pattern):
+        row = row, label
     if isinstance(row, Mapping) or not (isinstance(row, Collection) and len(row) in (2, 3)):
         raise TypeError(f"A dictionary's entry is a word, (word, type) or (word, type, mode), not {row!r}.")
     word, own_label, mode, *_ = *row, mode
-    return cleaned(word) if isinstance(word, str) else word, own_label or label, mode
+    text = word.pattern if isinstance(word, re.Pattern) else cleaned(word) if isinstance(word, str) else None
+    if not (text and isinstance(text, str)):
+        raise ValueError(f"A dictionary word is empty or not a string: {word!r}.")
+    return text if isinstance(word, str) else word, own_label or label, mode
 
 
-def _forms(entry: tuple[Any, ...]) -> Iterator[tuple[str, int]]:
+def _forms(entry: tuple[Any, ...]) -> Iterator[tuple[Any, int]]:
     return zip(entry[::2], entry[1::2], strict=True)
 
 
-def _least_log_probability(length: int, words: int) -> float:
-    return min(DOUBT_PER_LOG_WORDS * log(words) - TRUST_PER_CHARACTER * length, NEVER_VETOED)
+def _least_log_probability(length: Any, words: int) -> Any:
+    return np.minimum(DOUBT_PER_LOG_WORDS * log(words) - TRUST_PER_CHARACTER * length, NEVER_VETOED)
 
 
 def _checked_meaning(label: str, mode: str) -> tuple[str, str]:

@@ -1,9 +1,11 @@
 """What every source of rules gives the decoder, and the one rule for matches that overlap."""
 
+import re
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from ...models.folding import standard_folding
 from ...models.kernels import kernel
 
 MATCH = np.dtype(
@@ -13,11 +15,33 @@ MATCH = np.dtype(
         ("type", object),
         ("mode", "U6"),
         ("least", np.float64),  # the lowest log probability that the model may give a preferred match
+        ("score", np.float64),  # of the entity that it becomes
     ]
 )
+NO_MATCHES = np.empty(0, MATCH)
+LATIN = np.array([bool(re.match("[0-9a-zß-öø-ɏ]", chr(code))) for code in range(0x251)])  # folded letters and digits
 
-# An array of every MATCH in some texts, overlapping or not. Several matchers combine by concatenating their arrays.
+# An array of every MATCH in some texts, overlapping or not.
 Matcher = Callable[[Sequence[str]], np.ndarray]
+
+
+def combined(matchers: Sequence[Matcher]) -> Matcher | None:
+    """Where two of them match the same characters, the earlier one wins."""
+
+    def match(texts: Sequence[str]) -> np.ndarray:
+        found = [matches for matcher in matchers if len(matches := matcher(texts))]
+        return np.concatenate(found) if len(found) > 1 else found[0] if found else NO_MATCHES
+
+    return match if len(matchers) > 1 else next(iter(matchers), None)
+
+
+def cuts_a_word(ranges: np.ndarray, codes: np.ndarray, bounds: np.ndarray) -> np.ndarray:
+    """Whether each of `ranges` [ranges, 2] starts or ends inside a run of Latin letters and digits."""
+    is_latin = LATIN.take(standard_folding(digits=False).table[codes], mode="clip")
+    inside_word = np.zeros(len(codes) + 1, bool)
+    inside_word[1:-1] = is_latin[:-1] & is_latin[1:]
+    inside_word[bounds] = False
+    return inside_word[ranges].any(1)
 
 
 @kernel

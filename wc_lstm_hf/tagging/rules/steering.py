@@ -26,7 +26,9 @@ def steer(lattice: Lattice, matches: np.ndarray, emitter: Chain) -> np.ndarray:
     standing = np.ones(len(matches), bool)
     if (judged := (matches["mode"] == "prefer") & (types >= 0)).any():
         likely = _log_probabilities(lattice, tokens[judged], types[judged], emitter) >= matches["least"][judged]
-        standing[judged] = likely & ~_inside_longer_entity(lattice, tokens[judged], emitter)
+        standing[judged] = likely
+    if (judged := judged & standing).any():
+        standing[judged] = ~_inside_longer_entity(lattice, tokens[judged], emitter)
     standing[standing] = winners(matches[standing])
     matches, tokens, types = matches[standing], tokens[standing], types[standing]
 
@@ -63,10 +65,21 @@ def _raise_scores(lattice: Lattice, tokens: np.ndarray, types: np.ndarray, state
     lattice.emissions[tokens[:, 1] - 1, np.where(single, only, last)] += HINT_BONUS / 2
 
 
+def _texts_with(lattice: Lattice, tokens: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The emissions and bounds of only those texts that hold a range of `tokens`, and the ranges there.
+
+    Judging a match takes a pass of the CRF, which the other texts of the batch are spared.
+    """
+    lengths, owners = np.diff(lattice.bounds), lattice.bounds.searchsorted(tokens[:, 0], "right") - 1
+    is_kept = np.bincount(owners, minlength=len(lengths)) > 0
+    skipped = np.cumsum(lengths * ~is_kept)[owners, None]
+    return lattice.emissions[is_kept.repeat(lengths)], np.append(0, lengths[is_kept].cumsum()), tokens - skipped
+
+
 def _inside_longer_entity(lattice: Lattice, tokens: np.ndarray, emitter: Chain) -> np.ndarray:
     """Whether the best reading has a longer entity around each range of `tokens`."""
-    path = viterbi(lattice.emissions, lattice.bounds, emitter.transitions)
-    spans = path_spans(path, lattice.bounds, emitter.states.joins)
+    emissions, bounds, tokens = _texts_with(lattice, tokens)
+    spans = path_spans(viterbi(emissions, bounds, emitter.transitions), bounds, emitter.states.joins)
     firsts, ends = np.append(spans[:, 1], -1), np.append(spans[:, 2], -1)
     around = np.searchsorted(spans[:, 1], tokens[:, 0], "right") - 1
     return (ends[around] >= tokens[:, 1]) & (ends[around] - firsts[around] > tokens[:, 1] - tokens[:, 0])
@@ -74,9 +87,10 @@ def _inside_longer_entity(lattice: Lattice, tokens: np.ndarray, emitter: Chain) 
 
 def _log_probabilities(lattice: Lattice, tokens: np.ndarray, types: np.ndarray, emitter: Chain) -> np.ndarray:
     """Of each range of `tokens` being an entity of its type."""
-    _, marginals, _, alpha = posteriors(lattice.emissions, lattice.bounds, emitter.transitions)
+    emissions, bounds, tokens = _texts_with(lattice, tokens)
+    _, marginals, _, alpha = posteriors(emissions, bounds, emitter.transitions)
     places = _place_states(emitter.states)[types]
-    return _spell_spans(tokens, places, lattice.emissions, emitter.transitions, marginals, alpha)
+    return _spell_spans(tokens, places, emissions, emitter.transitions, marginals, alpha)
 
 
 @kernel
