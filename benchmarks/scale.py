@@ -1,8 +1,9 @@
 """Tagging at the extremes, and through each interface.
 
-python -m benchmarks.scale [shapes dictionary long_text large_file start_up pipeline tokenizer]
+python -m benchmarks.scale [shapes dictionary patterns records long_text large_file start_up pipeline tokenizer]
 """
 
+import csv
 import os
 import random
 import re
@@ -20,9 +21,11 @@ from safetensors.numpy import load_file
 from scripts.msra import msra_test
 from wc_lstm_hf import Dictionary, Tagger, pretrained_path
 from wc_lstm_hf.checkpoints import WEIGHTS_FILE
+from wc_lstm_hf.corpora.text_records import to_json
 
 from . import systems
 from .common import in_fresh_process, parser, peak_megabytes, print_header, print_row, seconds, speed
+from .redaction import documents
 
 COMMAND = str(Path(sys.executable).with_name("wc-lstm"))
 ENGLISH = Path(__file__).parents[1] / "LICENSE"
@@ -39,7 +42,7 @@ def save_fifty_types(folder):
     from wc_lstm_hf import WCLSTMForTokenClassification, WCLSTMTokenizer
     from wc_lstm_hf.models.schemes import bio_labels
 
-    own = Tagger.from_pretrained().types
+    own = Tagger.from_pretrained(identifiers=False).types
     labels = bio_labels([*own, *(f"T{number}" for number in range(len(own), 50))])
     model = WCLSTMForTokenClassification.from_pretrained(pretrained_path(), id2label=dict(enumerate(labels)))
     model.classifier.bias.data[model.crf.states.type_ids >= len(own)] = -10
@@ -95,6 +98,39 @@ def dictionary(data):
         loading = time.perf_counter() - started
     share = speed(loaded, texts, 5) / speed(tagger, texts, 5)
     print_row(f"A dictionary of {ENTRIES:,} entries", f"{share:.0%} of the speed without; loads in {loading:.1f} s")
+
+
+def patterns(data):
+    texts, plain, ours = texts_of(data), Tagger.from_pretrained(identifiers=False), Tagger.from_pretrained()
+    forms = [text for text, _ in documents("dev")] * 10
+
+    def share(run, batch):
+        return f"{speed(run(ours), batch, 5) / speed(run(plain), batch, 5):.0%} of the speed without"
+
+    print_row("Identifiers, in bulk", share(lambda tagger: tagger, texts))
+    print_row("Identifiers, one sentence a call", share(lambda tagger: lambda batch: list(map(tagger, batch)), texts))
+    print_row("Identifiers, in documents full of them", share(lambda tagger: tagger, forms))
+
+
+def records(data):
+    """Whole commands, over a tenth of the large file."""
+    texts = texts_of(data)
+    texts = texts * max(round(FILE_BYTES / 10 / len("".join(texts).encode())), 1)
+    rows = [{"id": str(number), "text": text} for number, text in enumerate(texts)]
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "a.txt").write_text("".join(f"{text}\n" for text in texts), encoding="utf-8")
+        Path(folder, "a.jsonl").write_text("".join(f"{to_json(row)}\n" for row in rows), encoding="utf-8")
+        with open(Path(folder, "a.csv"), "w", encoding="utf-8", newline="") as file:
+            csv.writer(file).writerows([rows[0].keys(), *(row.values() for row in rows)])
+
+        def tag(name, output_format="jsonl"):
+            command = [COMMAND, "tag", "--input", Path(folder, name), "--format", output_format]
+            return seconds(partial(subprocess.run, command, stdout=subprocess.DEVNULL, check=True), min(STARTS, 3))
+
+        plain = tag("a.txt")
+        cases = {"Records, JSON lines": ["a.jsonl"], "Records, CSV": ["a.csv"], "Redacting CSV": ["a.csv", "redacted"]}
+        for name, arguments in cases.items():
+            print_row(name, f"{plain / tag(*arguments):.0%} of the speed of plain `tag`")
 
 
 def long_text(data):
@@ -168,7 +204,10 @@ def tokenizer(data):
     )
 
 
-CASES = {case.__name__: case for case in (shapes, dictionary, long_text, large_file, start_up, pipeline, tokenizer)}
+CASES = {
+    case.__name__: case
+    for case in (shapes, dictionary, patterns, records, long_text, large_file, start_up, pipeline, tokenizer)
+}
 
 if __name__ == "__main__":
     options = parser(__doc__)

@@ -13,6 +13,7 @@ from safetensors.numpy import load_file, save
 from wc_lstm_hf.checkpoints import CONFIG_FILE, TOKENIZER_FILE, WEIGHTS_FILE
 from wc_lstm_hf.models.vocabulary import VOCABULARY_FILE
 from wc_lstm_hf.pretrained import BUNDLED, PACKAGED, SHARED_FILE, SHARED_WEIGHT
+from wc_lstm_hf.tagging.rules.identifiers import IDENTIFIERS
 
 MODEL_CARDS = Path(__file__).parents[1] / "model_cards"
 
@@ -35,6 +36,8 @@ def bundle(checkpoint: Path, name: str) -> None:
         fields = {
             key: value for key, value in json.loads((checkpoint / file).read_bytes()).items() if key != "auto_map"
         }
+        if (name, file) == ("ner", CONFIG_FILE):
+            fields["identifiers"] = IDENTIFIERS
         (folder / file).write_text(json.dumps(fields, indent=2) + "\n", encoding="utf-8")
 
 

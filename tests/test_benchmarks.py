@@ -190,27 +190,33 @@ def test_pp_speed(table):
     assert all(row[2].endswith("F1 100.00") for row in rows)
 
 
+def test_redaction(table):
+    (_, *tagged), (_, *redacted) = table("redaction", data=())[1:]
+    assert number(tagged[0]) < number(redacted[0]) >= 97
+    assert number(redacted[1]) == 100 and number(redacted[3]) < 6
+
+
 @pytest.mark.parametrize("case", scale.CASES)
 def test_scale(table, case, monkeypatch):
     monkeypatch.setenv("TOKENIZERS_PARALLELISM", "false")
     monkeypatch.setattr("datasets.disable_progress_bars", lambda: None)
     sizes = {"ENTRIES": 100, "LONG_TEXTS": [2000], "FILE_BYTES": 5000, "MATRIX_SIZE": 64, "STARTS": 1}
     rows = table("scale", case, **sizes)[1:]
-    assert len(rows) == {"shapes": 5, "start_up": 3}.get(case, 1)
+    assert len(rows) == {"shapes": 5, "patterns": 3, "records": 3, "start_up": 3}.get(case, 1)
     assert all(number(result) >= 0 for _, result in rows)
 
 
 def test_the_operations_cover_the_projection_the_lstms_and_the_head(tagger):
     config = WCLSTMConfig.from_pretrained(tagger.folder)
     inputs, hidden = config.char_embedding_size + 6 * config.word_embedding_size, config.hidden_size
-    lstms, head = 2 * 4 * hidden * (config.projection_size + hidden), 2 * hidden * (1 + 4 * len(tagger.types))
+    lstms, head = 2 * 4 * hidden * (config.projection_size + hidden), 2 * hidden * (1 + 4 * len(config.head_types))
     assert scale.operations_a_character(tagger.folder) == 2 * (inputs * config.projection_size + lstms + head)
 
 
 def test_fifty_types_find_what_the_bundled_ones_do(tagger, tmp_path):
     scale.save_fifty_types(tmp_path)
     wider, texts = Tagger.from_pretrained(tmp_path), ["2024年5月1日，王芳在杭州花300元买了《红楼梦》，便宜了15%。"]
-    assert len(wider.types) == 50 and list(wider.spans(texts)[0]) == list(tagger.spans(texts)[0])
+    assert len(wider.emitter.states.types) == 50 and list(wider.spans(texts)[0]) == list(tagger.spans(texts)[0])
 
 
 def test_selection(table, monkeypatch):

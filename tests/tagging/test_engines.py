@@ -130,7 +130,7 @@ def test_bfloat16_weights_and_edited_labels_are_read_as_torch_reads_them(copy, t
     config = json.loads((copy / "config.json").read_bytes())
     fewer = {"id2label": {"0": "O", "1": "B-PER", "2": "I-PER", "3": "B-LOC"}, "label2id": None}
     (copy / "config.json").write_text(json.dumps(config | fewer))
-    assert Tagger.from_pretrained(copy).types == ["PER", "LOC"]
+    assert Tagger.from_pretrained(copy, identifiers=False).types == ["PER", "LOC"]
     assert_agrees_with_torch(copy, texts, "float32", 1e-3)
 
     (copy / "config.json").write_text(json.dumps(config))

@@ -4,7 +4,6 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +11,7 @@ import click
 
 from ..corpora.example import Example, Origin
 from ..corpora.text_files import plain_suffix
-from ..corpora.text_records import RECORD_SUFFIXES, Record, plain_texts, text_records, to_json
+from ..corpora.text_records import RECORD_SUFFIXES, Layout, Record, plain_texts, rewrite_parquet, text_records, to_json
 from ..corpora.writers import TOOLS, conll_lines, tool_lines
 from ..models.schemes import Span
 from .common import CORPUS
@@ -65,21 +64,45 @@ def tagged_texts(tagger: Any, chunks: Iterable[Sequence[str]]) -> Iterator[Tagge
         sys.stdout.flush()  # whoever writes to the pipe may wait for these answers
 
 
-def tagged_records(tagger: Any, records: Iterable[Record]) -> Iterator[tuple[Record, list[Tagged]]]:
-    """Each record, with a result for each of its texts."""
+def record_chunks(records: Iterable[Record]) -> Iterator[list[Record]]:
     from ..tagging.batching import chunk_arrivals
 
     # The other fields cost no tagging, but they do take memory.
     for chunk in chunk_arrivals(records, length=lambda record: sum(map(len, record.texts)) + len(record.source) // 32):
-        results = tagged_texts(tagger, [[text for record in chunk for text in record.texts]])
-        yield from ((record, list(islice(results, len(record.texts)))) for record in chunk)
+        yield chunk
         sys.stdout.flush()
 
 
-def record_lines(results: Iterable[tuple[Record, list[Tagged]]], name: str, overwrite: bool) -> Iterator[str]:
+def tagged_records(tagger: Any, records: Iterable[Record]) -> Iterator[tuple[Record, Tagged]]:
+    for chunk in record_chunks(records):
+        yield from zip(chunk, tagged_texts(tagger, [[record.texts[0] for record in chunk]]), strict=True)
+
+
+def write_redacted(
+    tagger: Any, texts: Sequence[str], file: str, fields: Sequence[str], types: Sequence[str], encoding: str
+) -> None:
+    """In the input's own format."""
+    from ..tagging.batching import chunk_arrivals
+    from ..tagging.redaction import THRESHOLD
+
+    redact = partial(tagger.redact_records, threshold=tagger.threshold or THRESHOLD, types=types or None)
+    redact([])  # so that a wrong type stops it before anything is written
+    if plain_suffix(file) == ".parquet":
+        rewrite_parquet(file, fields, redact, sys.stdout.buffer)
+    elif fields:
+        chunks = record_chunks(text_records(file, fields, encoding, layout := Layout()))
+        pairs = (pair for chunk in chunks for pair in zip(chunk, redact(each.texts for each in chunk), strict=True))
+        sys.stdout.writelines(layout.lines(pairs, fields))
+    else:
+        for chunk in [texts] if texts else chunk_arrivals(plain_texts(file, encoding)):
+            sys.stdout.writelines(f"{text}\n" for (text,) in redact([text] for text in chunk))
+            sys.stdout.flush()
+
+
+def record_lines(results: Iterable[tuple[Record, Tagged]], name: str, overwrite: bool) -> Iterator[str]:
     from ..tagging.tagger import Entities
 
-    for record, (tagged,) in results:
+    for record, tagged in results:
         if name in record.fields and not overwrite:
             raise ValueError(
                 f"{record.place}: the record already has {name!r}. "
@@ -101,7 +124,7 @@ def record_lines(results: Iterable[tuple[Record, list[Tagged]]], name: str, over
 @click.option("--overwrite", is_flag=True, help="Replace that field in a record that has it.")
 @click.option("--types", metavar="A,B,...", multiple=True, callback=split_names, help="Leave out all other types.")
 @click.option("--nested", type=click.Choice(["outermost", "all"]), default="outermost", help="The levels to give.")
-@click.option("--format", "output_format", type=click.Choice(list(FORMATS)), default="jsonl")
+@click.option("--format", "output_format", type=click.Choice([*FORMATS, "redacted"]), default="jsonl")
 @click.option("--pick", type=click.IntRange(min=1), metavar="N", help="Only the N texts most worth labelling next.")
 @click.option("--exclude", type=CORPUS, multiple=True, help="Leave out the texts of this corpus. May be repeated.")
 @click.option("--encoding", default="utf-8", help="Encoding of the input and dictionaries. Output is UTF-8.")
@@ -120,26 +143,31 @@ def tag(
     encoding: str,
     tagger: Any,
 ) -> None:
-    """Find the entities in each TEXT, or in each line or record of a file."""
+    """Find the entities in each TEXT, or in each line or record of a file. --format redacted hides them."""
     from ..tagging.batching import chunk_arrivals
     from ..tagging.selection import selected
 
     if texts and (file or fields):
         raise click.UsageError("Give either TEXT or --input. --field goes with a file or with standard input.")
+    file = file or "-"
+    fields = fields or (("text",) if plain_suffix(file) in RECORD_SUFFIXES else ())
+    if output_format == "redacted":
+        if pick or exclude:
+            raise click.UsageError("--format redacted keeps every text, so it takes neither --pick nor --exclude.")
+        return write_redacted(tagger, texts, file, fields, types, encoding)
     if len(fields) > 1:
         raise click.UsageError("Give one --field. For a second, tag the output again with another --entities-field.")
-    file, tagger.types, tagger.nested = file or "-", types or None, nested == "all"
+    tagger.types, tagger.nested = types or None, nested == "all"
     select = partial(selected, tagger, count=pick, exclude=exclude, encoding=encoding)
     write = partial(json_lines, name=entities_field) if output_format == "jsonl" else FORMATS[output_format]
-    if fields or plain_suffix(file) in RECORD_SUFFIXES:
-        fields = fields or ("text",)
+    if fields:
         results = tagged_records(tagger, select(text_records(file, fields, encoding), lambda record: record.texts[0]))
         if output_format == "jsonl":
             lines = record_lines(results, entities_field, overwrite)
         elif output_format in TOOLS:
-            lines = tool_file(((*tagged, record.fields_but(fields[0])) for record, (tagged,) in results), output_format)
+            lines = tool_file(((*tagged, record.fields_but(fields[0])) for record, tagged in results), output_format)
         else:
-            lines = write(tagged for _, (tagged,) in results)
+            lines = write(tagged for _, tagged in results)
     else:
         lines = write(
             tagged_texts(

@@ -17,7 +17,7 @@ OPTIONS = [
         "dictionaries",
         multiple=True,
         type=click.Path(exists=True, dir_okay=False),
-        help="A TSV, CSV or JSON file of words and types. Of several, the later wins.",
+        help="A TSV, CSV or JSON file of words or patterns, and types. Of several, the later wins.",
     ),
     click.option("--dictionary-type", metavar="TYPE", help="The type of all words in a dictionary that gives none."),
     click.option("--dictionary-column", metavar="NAME|N", help="The dictionary's column with the words."),
@@ -27,6 +27,11 @@ OPTIONS = [
         type=click.Choice(MODES),
         default=DEFAULT_MODE,
         help="For entries that name no mode.",
+    ),
+    click.option(
+        "--identifiers/--no-identifiers",
+        default=None,
+        help="Find phone numbers and the like by patterns. By default, as the checkpoint says.",
     ),
     click.option(
         "--threshold", type=click.FloatRange(0, 1), default=0.0, help="Leave out entities with a lower score."
@@ -57,7 +62,8 @@ def tagger_options(command: Callable[..., Any]) -> Callable[..., Any]:
         dictionary = Dictionary()
         for path in dictionaries:
             dictionary.update(path, encoding=encoding, **reading)
-        options = {name: kwargs.pop(name) for name in ("revision", "threshold", "threads", "engine", "device")}
+        names = "revision", "identifiers", "threshold", "threads", "engine", "device"
+        options = {name: kwargs.pop(name) for name in names}
         return command(*args, tagger=Tagger.from_pretrained(model, dictionary=dictionary, **options), **kwargs)
 
     for option in reversed(OPTIONS):

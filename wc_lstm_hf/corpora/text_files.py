@@ -44,10 +44,10 @@ def open_bytes(path: FilePath) -> Iterator[Any]:
 
 @contextmanager
 def open_text(
-    path: FilePath, encoding: str = "utf-8", newline: str | None = None, errors: str = "strict"
+    path: FilePath, encoding: str = "utf-8", newline: str | None = None, errors: str = "strict", keep_mark: bool = False
 ) -> Iterator[IO[str]]:
     """The file as text, without a UTF-8 byte-order mark. CRLF and bare CR read as "\\n", unless `newline` is ""."""
-    codec = "utf-8-sig" if encoding.lower() in ("utf-8", "utf8", "utf_8") else encoding
+    codec = "utf-8-sig" if encoding.lower() in ("utf-8", "utf8", "utf_8") and not keep_mark else encoding
     with open_bytes(path) as stream:
         try:
             text = io.TextIOWrapper(stream, codec, errors, newline)

@@ -1,14 +1,16 @@
-"""Texts to tag, streamed: plain lines, or the records of JSON lines, CSV, TSV and Parquet with their other fields."""
+"""Texts to tag, streamed: plain lines, or the records of JSON lines, CSV, TSV and Parquet. And those records back."""
 
 import csv
+import io
 import json
 import logging
 import re
 from base64 import b64encode
-from collections.abc import Collection, Generator, Iterator, Sequence
-from contextlib import closing
-from itertools import chain
-from typing import Any, NamedTuple
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from itertools import chain, count, islice
+from typing import IO, Any, NamedTuple
 
 from .text_files import FilePath, file_name, numbered_lines, open_bytes, open_text, plain_suffix, split_cells
 
@@ -20,6 +22,8 @@ JSON_KEY = re.compile(r'\s*[{,]\s*("(?:[^"\\]|\\.)*")\s*:\s*')
 JSON_START = re.compile(rf"\s*[\[{{]\s*$|(\s*\[)?(?=\s*\{{){JSON_KEY.pattern}")
 MAX_CELL, MAX_TITLE_LINES = 100_000_000, 5
 NO_SEPARATOR = "\x1f"  # for a table of one column, whose commas are text
+# What a spreadsheet would run. A signed number is only a number.
+FORMULA = re.compile(r"[\t\r]|\s*(?![-+]?\d[\d,]*(\.\d+)?([eE][-+]?\d+)?%?\s*$)[-+=@－＋＝＠]")
 
 Lines = Iterator[tuple[int, str]]
 Rows = Generator[tuple[int, dict[str, Any], str], None, None]  # a record's line or row, its fields, and those as JSON
@@ -66,6 +70,60 @@ class Record(NamedTuple):
         return "{" + ", ".join(members) + "}"
 
 
+@dataclass
+class Layout:
+    """How a file of records was written, which reading fills in. Without headings, it is JSON lines."""
+
+    headings: Sequence[str] = ()
+    separator: str = ","
+    line_end: str = "\n"
+    mark: str = ""  # of byte order, without which Excel misreads UTF-8
+
+    def lines(self, changed: Iterable[tuple[Record, list[str]]], chosen: Sequence[str]) -> Iterator[str]:
+        """The file again, with new texts in the `chosen` fields."""
+        changed = iter(changed)
+        first = list(islice(changed, 1))  # by now the headings have been read
+        if self.headings:
+            yield self.mark + self._row(self.headings)
+        for record, texts in chain(first, changed):
+            new = {_spellings(field, record.fields)[0]: text for field, text in zip(chosen, texts, strict=True) if text}
+            if self.headings:
+                yield self._row((record.fields | new).values())
+                continue
+            for name, text in new.items():
+                record = record._replace(source=record.json_with(name, text))
+            yield record.source + "\n"
+
+    def _row(self, cells: Iterable[str]) -> str:
+        writer = csv.writer(row := io.StringIO(), delimiter=self.separator)
+        writer.writerow(f"'{cell}" if FORMULA.match(cell) else cell for cell in cells)
+        return row.getvalue().removesuffix("\r\n") + self.line_end  # with its own ending, csv quotes both CR and LF
+
+
+def rewrite_parquet(
+    path: FilePath, chosen: Sequence[str], change: Callable[[list[list[str]]], list[list[str]]], output: IO[bytes]
+) -> None:
+    """Copy the file, with `change` applied to the texts of its rows. Every column keeps its type, and nulls stay."""
+    from pyarrow import array, parquet
+
+    with _parquet_file(path) as file:
+        names = file.schema_arrow.names
+        columns = list(dict.fromkeys(_only_spelling(field, names, str(path)) for field in chosen))
+        writer, numbers = parquet.ParquetWriter(output, file.schema_arrow), count(1)
+        for batch in file.iter_batches(4096, use_threads=False):
+            rows = batch.select(columns).to_pylist()
+            places = (f"{path}:{number}" for number in numbers)
+            changed = change(
+                [[_text_in(row, name, place) for name in columns] for row, place in zip(rows, places, strict=False)]
+            )
+            for at, name in enumerate(columns):
+                values = [row[name] and texts[at] for row, texts in zip(rows, changed, strict=True)]
+                own = batch.schema.field(name)
+                batch = batch.set_column(names.index(name), own, array(values, own.type))
+            writer.write_batch(batch)
+        writer.close()
+
+
 def plain_texts(path: FilePath, encoding: str) -> Iterator[str]:
     """One text a line. Tagged as such, JSON would hide its names in escapes."""
     with closing(numbered_lines(path, encoding)) as lines:
@@ -81,10 +139,13 @@ def plain_texts(path: FilePath, encoding: str) -> Iterator[str]:
         yield from (line for _, line in lines)
 
 
-def text_records(path: FilePath, chosen: Sequence[str], encoding: str) -> Iterator[Record]:
+def text_records(
+    path: FilePath, chosen: Sequence[str], encoding: str, layout: Layout | None = None
+) -> Iterator[Record]:
     """Each record, with the texts of its `chosen` fields. Where no suffix tells the format, the first line does."""
     name = file_name(path)
-    rows = _parquet_rows(path) if plain_suffix(path) == ".parquet" else _text_rows(path, chosen[0], encoding)
+    is_parquet = plain_suffix(path) == ".parquet"
+    rows = _parquet_rows(path) if is_parquet else _text_rows(path, chosen[0], encoding, layout or Layout())
     with closing(rows):
         for number, fields, source in rows:
             place = f"{name}:{number}"
@@ -100,35 +161,53 @@ def _no_field(field: str, names: Collection[str], place: str) -> ValueError:
     return ValueError(f"{place}: no field {field!r}. The fields are {listed}. Name the one with the text with --field")
 
 
+def _only_spelling(field: str, names: Collection[str], place: str) -> str:
+    if len(spellings := _spellings(field, names)) != 1:
+        raise _no_field(field, names, place)
+    return spellings[0]
+
+
 def _text_in(fields: dict[str, Any], field: str, place: str) -> str:
-    if len(names := _spellings(field, fields)) != 1:
-        raise _no_field(field, fields, place)
-    if not isinstance(text := fields[names[0]], str | None):
-        raise ValueError(f"{place}: the field {names[0]!r} holds {text!r:.80}, which is not a string")
+    if not isinstance(text := fields[name := _only_spelling(field, fields, place)], str | None):
+        raise ValueError(f"{place}: the field {name!r} holds {text!r:.80}, which is not a string")
     return text or ""
 
 
-def _parquet_rows(path: FilePath) -> Rows:
+@contextmanager
+def _parquet_file(path: FilePath) -> Iterator[Any]:
     from pyarrow import ArrowException, parquet
 
     with open_bytes(path) as stream:
         try:
             file = parquet.ParquetFile(stream, buffer_size=2**20, pre_buffer=False)
-            rows = chain.from_iterable(batch.to_pylist() for batch in file.iter_batches(256, use_threads=False))
             _check_distinct(file.schema_arrow.names, str(path))
-            for number, fields in enumerate(rows, 1):
-                yield number, fields, to_plain_json(fields)
+            yield file
+        except BrokenPipeError:  # of the caller's output
+            raise
         except (ArrowException, OSError) as error:
             raise ValueError(f"{path}: not a complete Parquet file ({error})") from error
 
 
-def _text_rows(path: FilePath, field: str, encoding: str) -> Rows:
-    with open_text(path, encoding, newline="") as text:  # a line break in a cell stays as it is
-        lines: Lines = enumerate(text, 1)
+def _parquet_rows(path: FilePath) -> Rows:
+    with _parquet_file(path) as file:
+        rows = chain.from_iterable(batch.to_pylist() for batch in file.iter_batches(256, use_threads=False))
+        for number, fields in enumerate(rows, 1):
+            try:
+                source = to_json(fields)
+            except ValueError:  # JSON has no number for NaN and Infinity
+                source = to_json(json.loads(json.dumps(fields, default=_as_text), parse_constant=str))
+            yield number, fields, source
+
+
+def _text_rows(path: FilePath, field: str, encoding: str, layout: Layout) -> Rows:
+    with open_text(path, encoding, newline="", keep_mark=True) as text:  # a line break in a cell stays as it is
+        top = text.readline()
+        layout.mark, layout.line_end = "\ufeff" * top.startswith("\ufeff"), "\r\n" if top.endswith("\r\n") else "\n"
+        lines: Lines = enumerate(chain([top.removeprefix("\ufeff")], text), 1)
         if first := next((numbered for numbered in lines if numbered[1].strip()), None):
             lines, name = chain([first], lines), file_name(path)
             is_json = plain_suffix(path) in JSON_SUFFIXES or JSON_START.match(first[1])
-            yield from _json_rows(lines, name) if is_json else _table_rows(lines, field, name)
+            yield from _json_rows(lines, name) if is_json else _table_rows(lines, field, name, layout)
 
 
 def _json_rows(lines: Lines, name: str) -> Rows:
@@ -144,10 +223,11 @@ def _json_rows(lines: Lines, name: str) -> Rows:
             yield number, fields, source
 
 
-def _table_rows(lines: Lines, field: str, name: str) -> Rows:
+def _table_rows(lines: Lines, field: str, name: str, layout: Layout) -> Rows:
     csv.field_size_limit(MAX_CELL)
     header, separator = _header(lines, field, name)
-    width = len(header)
+    width, layout.headings = len(header), header
+    layout.separator = separator if separator != NO_SEPARATOR else "\t" if plain_suffix(name) == ".tsv" else ","
     for number, line in lines:
         cells = _cells(line, lines, separator, f"{name}:{number}")
         if width > 1 and (cells == header or not "".join(cells).strip()):  # in one column, that is an empty text

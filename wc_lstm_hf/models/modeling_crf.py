@@ -39,6 +39,7 @@ class CRFConfig(PreTrainedConfig):
         head_types: The types that the head's weights stand for, in order. The model sets it; by comparing it with
             `id2label`, `from_pretrained` keeps what was learned when the labels change.
         enclosing_types: The types inside which a second head finds nested entities. None in a flat model.
+        identifiers: The types, such as PHONE, that `Tagger` finds with its patterns. The model itself ignores them.
         vocabulary_id: Names the tokenizer that the weights belong to, so that a mismatch is noticed.
     """
 
@@ -50,6 +51,7 @@ class CRFConfig(PreTrainedConfig):
     constrained: bool = True
     head_types: list[str] | None = None
     enclosing_types: list[str] | None = None
+    identifiers: list[str] | None = None
     vocabulary_id: str | None = None
 
     def __post_init__(self, **kwargs: Any) -> None:

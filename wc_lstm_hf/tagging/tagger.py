@@ -2,22 +2,24 @@
 
 import shutil
 import threading
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from inspect import signature
 from itertools import starmap
 from pathlib import Path
 from typing import Any, TypedDict, overload
 
-from ..checkpoints import DICTIONARY_FILE, check_output, checkpoint_files, is_export, locate, writing
+from ..checkpoints import DICTIONARY_FILE, check_output, checkpoint_files, is_export, locate, read_config, writing
 from ..models.pp_columns import PHRASE
 from ..models.schemes import Span
 from .batching import STREAM_CHARACTERS, chunk_stream
 from .decoding import ScoredSpans, best_readings, best_spans, nested_phrases
 from .emitters import CharacterEmitter, Emitter
 from .engines.loading import load_emitter
+from .redaction import PERSON, THRESHOLD, Mention, favouring, find_mentions, replaced
 from .rules.dictionary import Dictionary, cleaned, is_table
-from .rules.matching import Matcher
+from .rules.identifiers import IDENTIFIERS, find_identifiers
+from .rules.matching import Matcher, combined
 
 Types = Iterable[str] | None  # one string is one type
 Flag = bool | None  # None leaves it to the tagger's attribute
@@ -71,6 +73,7 @@ class Tagger:
         self.emitter, self.threshold, self.threads = emitter, _checked_threshold(threshold), threads
         self.dictionary = dictionary
         self.folder: Path | None = None
+        self.identifiers: Sequence[str] = ()  # the types that the built-in patterns find
         self._kept: list[str] | None = None
         self.nested = False  # for each call that does not say
 
@@ -82,6 +85,7 @@ class Tagger:
         dictionary: Any = None,
         threshold: float = 0.0,
         types: Types = None,
+        identifiers: bool | None = None,
         threads: int | None = None,
         engine: str = "auto",
         device: str = "cpu",
@@ -93,6 +97,7 @@ class Tagger:
             dictionary: A file, a mapping of word to type or a `Dictionary`, merged over the checkpoint's own.
             threshold: Leave out entities with a lower score.
             types: Leave out entities of any other type.
+            identifiers: Whether patterns find phone numbers and the like. By default, as the checkpoint says.
             threads: By default, one for each core that the process may use.
             engine: "int8" or "float32" on ONNX Runtime, or "torch" or "bfloat16" on torch. "auto" is the fastest here.
             device: "cpu" or "cuda".
@@ -106,6 +111,9 @@ class Tagger:
             given, dictionary = dictionary, Dictionary.of_checkpoint(folder / DICTIONARY_FILE)
             dictionary.update(() if given is None else given)
         tagger = cls(load_emitter(folder, engine, str(device)), dictionary, threshold, threads)
+        if identifiers is not False:
+            asked = IDENTIFIERS if identifiers else read_config(folder).get("identifiers") or ()
+            tagger.identifiers = [name for name in asked if name not in map(str.upper, tagger.emitter.states.types)]
         tagger.folder, tagger.types = folder.absolute(), types
         return tagger
 
@@ -128,7 +136,7 @@ class Tagger:
 
     @property
     def types(self) -> list[str]:
-        """Every type that can come out: those that were set, or else the model's and then the dictionary's."""
+        """Every type that can come out: those set, or else the model's, the identifiers, the dictionary's."""
         return list(self._kept or self._known_types())
 
     @types.setter
@@ -193,6 +201,36 @@ class Tagger:
         readings = best_readings(text, self.emitter, self._matcher(), count)
         return [{"probability": probability, "entities": Entities.of(text, spans)} for probability, spans in readings]
 
+    @overload
+    def redact(self, texts: str, threshold: float = THRESHOLD, *, types: Types = None) -> str: ...  # type: ignore[overload-overlap]
+    @overload
+    def redact(self, texts: Iterable[str], threshold: float = THRESHOLD, *, types: Types = None) -> list[str]: ...
+    def redact(self, texts: str | Iterable[str], threshold: float = THRESHOLD, *, types: Types = None) -> Any:
+        """A text, or each of many, with placeholders such as [PER_1]. It is no guarantee: some names are missed.
+
+        `types` are by default people and all identifiers, whatever the tagger's own `types` and `threshold` are.
+        """
+        records = [[texts]] if isinstance(texts, str) else [[text] for text in _checked_texts(texts)]
+        results = [text for (text,) in self.redact_records(records, threshold, types=types)]
+        return results[0] if isinstance(texts, str) else results
+
+    def redact_records(
+        self, records: Iterable[Iterable[str]], threshold: float = THRESHOLD, *, types: Types = None
+    ) -> list[list[str]]:
+        """Like `redact`, but the texts of each record share their names and placeholders."""
+        batch = [list(_checked_texts(record)) for record in records]
+        return list(replaced(batch, self.mentions_to_hide(batch, threshold, types)))
+
+    def mentions_to_hide(self, records: Sequence[Sequence[str]], threshold: float, types: Types) -> list[list[Mention]]:
+        """What `redact_records` replaces in each text."""
+        if types is None and PERSON not in (known := self._known_types()):
+            raise ValueError(f"This tagger has no type {PERSON}. Name the types to hide, from: {', '.join(known)}")
+        hidden = self._checked_types(types, IDENTIFIERS) or [PERSON, *IDENTIFIERS]
+        sway = partial(favouring, hidden, _checked_threshold(threshold))
+        texts, matcher = [text for record in records for text in record], self._matcher(hidden)
+        found = best_spans(texts, self.emitter, matcher, self.threads, nested=True, sway=sway)
+        return find_mentions(records, found, hidden)
+
     def add_words(self, words: Iterable[str]) -> None:
         """Add untyped words to the model's lexicon. They tell it where words end, and force nothing."""
         if not isinstance(self.emitter, CharacterEmitter):
@@ -221,19 +259,22 @@ class Tagger:
         self.folder = folder.absolute()
 
     def _known_types(self) -> list[str]:
-        return list(dict.fromkeys([*self.emitter.states.types, *self.dictionary.types]))
+        return list(dict.fromkeys([*self.emitter.states.types, *self.identifiers, *self.dictionary.types]))
 
-    def _checked_types(self, types: Types) -> list[str] | None:
+    def _checked_types(self, types: Types, more: Sequence[str] = ()) -> list[str] | None:
         if types is None:
             return None
         chosen, known = [types] if isinstance(types, str) else list(dict.fromkeys(types)), self._known_types()
-        if (unknown := [name for name in chosen if name not in known]) or not chosen:
+        if (unknown := [name for name in chosen if name not in (*known, *more)]) or not chosen:
             fault = f"This tagger has no type {unknown[0]!r}" if unknown else "The list of types is empty"
             raise ValueError(f"{fault}. Choose from: {', '.join(known)}")
         return chosen
 
-    def _matcher(self) -> Matcher | None:
-        return self.dictionary.match if self.dictionary else None
+    def _matcher(self, identifiers: Sequence[str] | None = None) -> Matcher | None:
+        matchers: list[Matcher] = [self.dictionary.match] if self.dictionary else []
+        if identifiers := identifiers or self.identifiers:
+            matchers.append(partial(find_identifiers, types=identifiers))
+        return combined(matchers)
 
 
 def _checked_texts(texts: Iterable[str]) -> Iterator[str]:

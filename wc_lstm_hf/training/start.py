@@ -51,6 +51,7 @@ class Start:
     lexicon: Vectors | Sequence[str] = ()
     char_vectors: Vectors | None = None
     enclosing_types: Sequence[str] = ()  # those of `types` inside which the checkpoint finds entities
+    identifiers: Sequence[str] = ()  # the types that patterns find beside the checkpoint's, if it keeps those
 
     def build(
         self, characters: Counter[str], types: Sequence[str], enclosing_types: Collection[str] = ()
@@ -116,7 +117,8 @@ def resolve_start(
     asked["other vectors"] = isinstance(lexicon, Vectors) or char_vectors is not None
     if not (misfits := " or ".join(wish for wish, misfits in asked.items() if misfits)):
         types, enclosing = (saved.head_types or (), saved.enclosing_types or ()) if keep_types else ((), ())
-        return Start(folder, recipe.config, _source(name, folder), types, lexicon, enclosing_types=enclosing)
+        identifiers = (saved.identifiers or ()) if keep_types else ()
+        return Start(folder, recipe.config, _source(name, folder), types, lexicon, None, enclosing, identifiers)
     if name is not None:
         raise ValueError(f"The weights in {name} do not go with {misfits}. Leave out one or the other.")
     logger.info(f"Starting from vectors alone, as the bundled encoder does not go with {misfits}.")

@@ -14,6 +14,7 @@ from transformers import set_seed
 from ..checkpoints import DICTIONARY_FILE, WORK_FOLDER, check_output, quiet_transformers, writing
 from ..corpora.example import Example
 from ..corpora.loading import Corpus, read_corpus
+from ..tagging.rules.identifiers import uncontested
 from ..tagging.tagger import Tagger
 from .building import CharVectors, Words
 from .encoding import Pieces, collate, cut_examples, encode_examples
@@ -133,6 +134,7 @@ def train_from(
     if not start.folder:  # an untrained encoder has nothing to lose
         recipe = replace(recipe, encoder_share=1.0)
     arguments = training_arguments(recipe, output / WORK_FOLDER, seed, device)
+    identifiers = uncontested(start.identifiers, pieces)
     kept, is_flat = [name for name in start.types if name not in pieces.types], not pieces.enclosing_types
     if keeps_nesting := is_flat and start.enclosing_types:
         logger.info("The data marks no nested entity: the start labels them, to keep them. See --nested, --drop-types.")
@@ -147,6 +149,7 @@ def train_from(
         pieces = Pieces(start.marking(kept, pieces, is_flat))
     set_seed(seed)
     model, tokenizer = start.build(pieces.characters, pieces.types, pieces.enclosing_types)
+    model.config.identifiers = identifiers or None
     vocabulary, labels = tokenizer.vocabulary, model.labels
     weights = (values.numpy().tobytes() for values in model.state_dict().values())
     run = fingerprint(chain([recipe, seed, pieces.checksum, dev, vocabulary.lexicon.text], weights))

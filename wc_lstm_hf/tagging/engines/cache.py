@@ -22,7 +22,7 @@ TRACED_CODE = ("models/*.py", "tagging/engines/*.py")
 # Any other field of a configuration counts as shaping the graphs, so that a new one cannot be forgotten.
 SHAPELESS_FIELDS = {
     *("architectures", "auto_map", "dtype", "format_version", "transformers_version", "use_cache"),
-    *("id2label", "label2id", "head_types", "enclosing_types", "tag_scheme", "constrained"),
+    *("id2label", "label2id", "head_types", "enclosing_types", "identifiers", "tag_scheme", "constrained"),
     *("vocabulary_id", "char_vocab_size", "word_vocab_size", "variant_rows"),
     *("dropout", "word_dropout", "freeze_char_embeddings", "freeze_word_embeddings"),
 }
