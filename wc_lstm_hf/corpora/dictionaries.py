@@ -6,7 +6,7 @@ import logging
 import re
 from collections.abc import Iterable, Iterator
 from functools import cache
-from itertools import chain, compress, islice, repeat
+from itertools import chain, islice
 from operator import itemgetter
 from typing import Any
 
@@ -156,16 +156,18 @@ def _json_rows(path: FilePath, encoding: str) -> Iterator[Row]:
 def _entry_lines(path: FilePath, encoding: str) -> Iterator[tuple[int, str]]:
     """The numbered lines, without invisible characters, empty rows, "# " comments and a title block."""
     with open_text(path, encoding) as stream:
-        lines = (text := INVISIBLE.sub("", stream.read())).rstrip("\n").split("\n")
-    top = next((index for index, line in enumerate(lines[: MAX_TITLE_LINES + 1]) if not line.strip()), 0)
-    title = " / ".join(lines[:top])
-    # A blank line alone may just separate two groups of words.
-    if top < len(lines) - top - 1 and CREDIT_OR_DATE.search(title) and "\t" not in title:
-        logger.warning(f"{file_name(path)}: skipped the title above line {top + 1}: {title}")
-        lines[:top] = [""] * top
-    if "# " in text:
-        lines = ["" if line.startswith("# ") else line for line in lines]
-    return compress(enumerate(lines, 1), map(str.lstrip, lines, repeat(" \t,;\xa0\u3000")))
+        blocks = iter(lambda: stream.read(2**14) + stream.readline(), "")  # which stay in the processor's cache
+        lines = chain.from_iterable(INVISIBLE.sub("", block).removesuffix("\n").split("\n") for block in blocks)
+        top = list(islice(lines, SAMPLE_LINES))
+        end = next((index for index, line in enumerate(top[: MAX_TITLE_LINES + 1]) if not line.strip()), 0)
+        title = " / ".join(top[:end])
+        # A blank line alone may just separate two groups of words.
+        if end < sum(map(bool, top[end:])) and CREDIT_OR_DATE.search(title) and "\t" not in title:
+            logger.warning(f"{file_name(path)}: skipped the title above line {end + 1}: {title}")
+            top[:end] = [""] * end
+        for number, line in enumerate(chain(top, lines), 1):
+            if line.lstrip(" \t,;\xa0\u3000") and not ("#" in line and line.startswith("# ")):
+                yield number, line
 
 
 def _table_rows(path: FilePath, encoding: str, chosen: str, untyped: bool) -> Iterator[Row]:

@@ -6,8 +6,9 @@ import threading
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cache
+from itertools import compress, count
 from math import log
-from operator import itemgetter
+from operator import ne
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -64,6 +65,7 @@ class Index(NamedTuple):
     patterns: Patterns | None
 
 
+Forms = list[tuple[Any, int]]  # words as they were listed, each with the number of its rule
 REMOVED = Rule("", "", 0)
 
 
@@ -78,8 +80,8 @@ class Dictionary:
 
     def __init__(self, source: Any = (), **options: Any) -> None:
         """Takes what `update` takes."""
-        # By pattern or folded word: its spelling and its rule's number, then those of its forms in another script.
-        self._entries: dict[Word, tuple[Any, ...]] = {}
+        self._entries: dict[Any, int] = {}  # the number of the rule for each key, a folded word or a pattern
+        self._spellings: dict[Any, Forms] = {}  # for the few keys that were listed otherwise, or in several scripts
         self._patterns: dict[Any, None] = {}  # those of its keys that are patterns, in order
         self._numbers = {REMOVED: 0}
         self._counts = Counter[int]()  # the entries of each rule
@@ -129,8 +131,8 @@ class Dictionary:
         with _LOCK:
             if word not in self:
                 raise KeyError(word)
-            self._counts.subtract(self._entries.pop(key := _key(word))[1::2])
-            self._patterns.pop(key, None)
+            self._forget(key := _key(word))
+            del self._entries[key]
             self._note_changes([key])
 
     def save(self, path: FilePath) -> None:
@@ -151,8 +153,9 @@ class Dictionary:
 
     def __iter__(self) -> Iterator[Entry]:
         with _LOCK:
-            entries, rules = list(self._entries.values()), list(self._numbers)
-        return ((word, *rules[number][:2]) for entry in entries for word, number in _forms(entry))
+            entries, spellings, rules = self._entries.copy(), self._spellings.copy(), list(self._numbers)
+        forms = (form for entry in entries.items() for form in spellings.get(entry[0], [entry]))
+        return ((word, *rules[number][:2]) for word, number in forms)
 
     @property
     def types(self) -> list[str]:
@@ -235,25 +238,30 @@ class Dictionary:
             for label, mode in meanings.values():
                 self._check_type(label, mode, self._model_types)
             numbers = list(map(number_of, stated, map(len, texts)))
-            added: dict[Word, tuple[Any, ...]] = {}
-            counts = Counter(numbers)
-            for at, form in enumerate(zip(words, numbers, strict=True)):
-                if (entry := added.setdefault(keys[at], form)) is not form:
-                    if self._is_new_form(*form, entry, place(at)):
-                        added[keys[at]] += form
-                    else:
-                        counts[form[1]] -= 1
+            added = dict(zip(keys, numbers, strict=True))
+            unusual = set(compress(keys, map(ne, keys, words)))
+            places = list(compress(count(), map(unusual.__contains__, keys))) if unusual else []
+            if len(keys) - len(places) > len(added) - len(unusual):  # other words are repeated, and may disagree
+                unusual.update(compress(keys, map(ne, map(added.get, keys), numbers)))
+                places = list(compress(count(), map(unusual.__contains__, keys)))
+            spellings: dict[Any, Forms] = {key: [] for key in unusual}
+            for at in places:
+                if self._is_new_form(words[at], numbers[at], forms := spellings[keys[at]], place(at)):
+                    forms.append((words[at], numbers[at]))
+                    added[keys[at]] = forms[0][1]
             for key in self._entries.keys() & added.keys():
-                counts.subtract(self._entries[key][1::2])
-            self._counts.update(counts)
+                self._forget(key)
+            self._counts.update(added.values())
+            self._counts.update(number for forms in spellings.values() for _, number in forms[1:])
             self._entries.update(added)
+            self._spellings.update(spellings)
             self._patterns.update(dict.fromkeys(patterns.values()))
             self._note_changes(added)
 
-    def _is_new_form(self, word: Word, number: int, entry: tuple[Any, ...], place: str) -> bool:
+    def _is_new_form(self, word: Word, number: int, forms: Forms, place: str) -> bool:
         """A source may give each script of a word its own meaning, but not each width or case."""
         fold = standard_folding(digits=False)
-        for other, other_number in _forms(entry):
+        for other, other_number in forms:
             if not isinstance(word, str) or fold(other) == fold(word):
                 if other_number != number:
                     first, second = (" ".join(list(self._numbers)[each][:2]) for each in (other_number, number))
@@ -263,6 +271,11 @@ class Dictionary:
                     )
                 return False
         return True
+
+    def _forget(self, key: Word) -> None:
+        """All but its place among the entries."""
+        self._counts.subtract(number for _, number in self._spellings.pop(key, [(key, self._entries[key])]))
+        self._patterns.pop(key, None)
 
     def _note_changes(self, folded: Collection[Word]) -> None:
         if self._settled and len(self._recent) + len(folded) <= MAX_RECENT:
@@ -275,27 +288,28 @@ class Dictionary:
         with _LOCK:
             if self._index is None:
                 self._settled = self._settled or self._layers(self._entries)
-                recent = self._layers({folded: self._entries.get(folded, ("", 0)) for folded in self._recent})
+                recent = self._layers({key: self._entries.get(key, 0) for key in self._recent})
                 rules = [
                     (0, 0, label, mode, _least_log_probability(length or np.nan, self._counts[number] or 1), 1)
                     for (label, mode, length), number in self._numbers.items()
                 ]
-                patterns = {pattern: self._entries[pattern][1] for pattern in self._patterns}
-                self._index = Index(
-                    self._settled + recent, np.array(rules, MATCH), Patterns(patterns) if patterns else None
-                )
+                patterns = Patterns({key: self._entries[key] for key in self._patterns}) if self._patterns else None
+                self._index = Index(self._settled + recent, np.array(rules, MATCH), patterns)
             return self._index
 
-    def _layers(self, entries: Mapping[Any, tuple[Any, ...]]) -> list[Layer]:
+    def _layers(self, entries: dict[Any, int]) -> list[Layer]:
         """One that ignores script, and one that does not, for a word that is listed in several."""
-        if self._patterns or entries is not self._entries:
-            entries = {key: entry for key, entry in entries.items() if isinstance(key, str)}
+        if re.Pattern in set(map(type, entries)):
+            entries = {key: number for key, number in entries.items() if isinstance(key, str)}
         fold = standard_folding(digits=False)
-        any_script = zip(entries, map(itemgetter(1), entries.values()), strict=True)
-        disputed = (entry for entry in entries.values() if len(entry) > 2 and len(set(entry[1::2])) > 1)
-        own_script = [(fold(word), number) for entry in disputed for word, number in _forms(entry)]
-        layers = [(default_folding(digits=False), any_script), (fold, own_script)][: bool(entries) + bool(own_script)]
-        return [Layer(folding, Lexicon.from_pairs(pairs, len(self._numbers))) for folding, pairs in layers]
+        listed = (self._spellings[key] for key in entries.keys() & self._spellings.keys())
+        disputed = (forms for forms in listed if len({number for _, number in forms}) > 1)
+        own_script = {fold(word): number for forms in disputed for word, number in forms}
+        return [
+            Layer(folding, Lexicon.from_pairs(numbers.items(), len(self._numbers)))
+            for folding, numbers in [(default_folding(digits=False), entries), (fold, own_script)]
+            if numbers
+        ]
 
 
 def is_table(value: object) -> bool:
@@ -323,10 +337,6 @@ def _entry(row: Any, label: str, mode: str) -> Entry:
     if not (text and isinstance(text, str)):
         raise ValueError(f"A dictionary word is empty or not a string: {word!r}.")
     return text if isinstance(word, str) else word, own_label or label, mode
-
-
-def _forms(entry: tuple[Any, ...]) -> Iterator[tuple[Any, int]]:
-    return zip(entry[::2], entry[1::2], strict=True)
 
 
 def _least_log_probability(length: Any, words: int) -> Any:
