@@ -80,6 +80,10 @@ def test_other_numbers_and_codes_are_left(text):
     assert identifiers(text) == []
 
 
+def test_an_item_of_a_numbered_list_is_no_fraction():
+    assert [label for _, label, _ in identifiers("1.13912345678；10.4111111111111111")] == ["PHONE", "BANK_CARD"]
+
+
 def test_neighbours_stay_apart_and_layout_hides_nothing(tagger):
     assert [word for word, *_ in identifiers("13912345678 13912345679/13912345670")] == [
         f"1391234567{n}" for n in "890"

@@ -32,10 +32,8 @@ SIGN = re.compile(
 )
 
 GAP = "(?: ?- ?|  ?)"
-START, END = (
-    r"(?<![\d¥￥$])(?<!\d\.)",
-    r"(?!\d|\.\d{1,2}(?!\d)|%|[美欧日港]?元)",
-)  # not part of a longer number or a sum
+# Not part of a longer number, a fraction or a sum. The 1. of a numbered list starts no fraction.
+START, END = r"(?<![\d¥￥$])(?<!\b0\.)", r"(?!\d|\.\d{1,2}(?!\d)|%|[美欧日港]?元)"
 OWN_START, OWN_END = f"{START}(?<![a-z])", f"{END}(?![a-z])"  # nor of a code such as SF1384920571162
 CHINA = rf"(?:(?:(?:\+|00)?86|\((?:\+|00)?86\)){GAP}?)"
 MOBILE = (
@@ -55,6 +53,7 @@ LONG_NUMBER = (
 )
 # The cards of UnionPay, Visa, Mastercard, JCB and American Express. Any other needs its checksum.
 ISSUED = re.compile(r"62\d{14,17}|4\d{15}(\d{3})?|(5[1-5]|35)\d{14}|3[47]\d{13}")
+SERIAL = r"[a-k][a-z\d]\d{4}|\d{5}[a-k]|[a-z\d]{4}[a-z\d挂学警港澳掛學]"  # the first two of electric vehicles
 HOST = r"(?:[a-z\d][a-z\d-]{0,62}+\.){1,8}"
 ENDINGS = "com|cn|net|org|edu|gov|io|co|cc|me|tv|top|xyz|vip|shop|site|info|biz|app|ai|hk|tw|mo|jp|kr|sg|uk"
 PATH = r"(?:(?:[\w\-.~:/?#@!$&*+,;=%]|\([\w\-.~%]{1,100}\)){0,2000}(?:[\w/=#&%~+-]|\([\w\-.~%]{1,100}\)))"
@@ -117,11 +116,7 @@ SHAPES: list[tuple[str, str, float | Callable[[str], float]]] = [
     ("ID_CARD", _after("身份[证證]|[证證]件", r"\d(?:[ -]?\d){13,17}[ -]?[\dx]"), _id_card),
     ("BANK_CARD", rf"{OWN_START}(?:{LONG_NUMBER}){OWN_END}", _bank_card),
     ("BANK_CARD", _after("卡|[账帳賬][户戶号號]", LONG_NUMBER), DOUBTFUL),
-    (
-        "PLATE",
-        rf"{PROVINCE} ?[a-z][ ·.-]?(?:[a-k][a-z\d]\d{{4}}|\d{{5}}[a-k]|[a-z\d]{{4}}[a-z\d挂学警港澳掛學])(?![a-z\d])",
-        _plate,
-    ),
+    ("PLATE", rf"{PROVINCE} ?[a-z][ ·.-]?(?:{SERIAL})(?![a-z\d])", _plate),
 ]
 
 
