@@ -2,24 +2,27 @@
 
 python -m benchmarks.pp_raw_text
 
-All but the bundled model train on GSD train and the model-written sentences. jieba segments them for the
+All but the bundled model train on GSD train and our model-labelled sentences alone. jieba segments them for the
 feature models.
 """
 
 import tempfile
+from dataclasses import replace
 
-from scripts.pp_data import HELD_OUT, flat, gather
+from scripts.pp import TAUGHT
+from scripts.pp_data import HELD_OUT, flat, labelled_sets
 from wc_lstm_hf import Tagger
 from wc_lstm_hf.chunking.evaluation import by_rules, score_items, score_treebank
 from wc_lstm_hf.chunking.fitting import Options, fit
 from wc_lstm_hf.chunking.inputs import text_item, treebank_items
 from wc_lstm_hf.chunking.treebanks import read_treebank
 from wc_lstm_hf.models.pp_templates import default_templates
-from wc_lstm_hf.training.recipes import Recipe
 from wc_lstm_hf.training.train import train
 
 from . import pp_crfsuite
 from .common import parser
+
+RECIPE = replace(TAUGHT, epochs=8, batch_size=32)
 
 
 def print_row(name, scores):
@@ -29,8 +32,7 @@ def print_row(name, scores):
 def main(data):
     treebanks = [read_treebank(data / file) for file in HELD_OUT.values()]
     held_out = [treebank_items(sentences, "text") for sentences in treebanks]
-    corpora = gather(data)
-    examples = flat(corpora["gsd"] + corpora["technical"] + corpora["spoken"])
+    examples = flat([pair for pairs in labelled_sets(data).values() for pair in pairs])
     tables = [text_item(example).table for example in examples]
     learners = {
         "Rules": lambda: by_rules,
@@ -43,7 +45,7 @@ def main(data):
         print_row(name, [score_items(predict, items) for items in held_out])
     with tempfile.TemporaryDirectory() as folder:
         dev = [sentence.example() for sentence in treebanks[0]]
-        train(examples, dev, folder, recipe=Recipe(epochs=10, config={"tag_scheme": "bieo"}))
+        train(examples, dev, folder, recipe=RECIPE)
         for name, model in {"WC-LSTM": folder, "Bundled": "pp"}.items():
             tagger = Tagger.from_pretrained(model)
             print_row(name, [score_treebank(tagger, sentences)["outermost"] for sentences in treebanks])

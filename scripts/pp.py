@@ -1,70 +1,89 @@
-"""Train the bundled `pp` on the teacher's labels: a WC-LSTM on B-I-E-O states.
+"""Train the bundled `pp` on a CPU: on open text that the frozen teacher labels, and then on the labelled data alone.
 
-python -m scripts.pp --silver runs/pp_silver.jsonl --start runs/start --output runs/pp
+python -m scripts.pp --output runs/pp
+
+The open text is where `--tagger`, an earlier chunker, is least sure. That choice and the teacher's states stay in
+`--cache`, so the text is read only once.
 """
 
 import json
+import logging
 import random
+import re
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 import click
 
-from wc_lstm_hf import Tagger
+from wc_lstm_hf import Tagger, pretrained_path, train
 from wc_lstm_hf.corpora.example import Example
-from wc_lstm_hf.corpora.text_files import numbered_lines
-from wc_lstm_hf.models.schemes import Span
+from wc_lstm_hf.models.pp_columns import PHRASE
+from wc_lstm_hf.tagging.selection import doubts
+from wc_lstm_hf.training.distillation.distill import labelled, teacher_scores
+from wc_lstm_hf.training.distillation.teacher import Teacher
 from wc_lstm_hf.training.evaluation import score
-from wc_lstm_hf.training.recipes import PLAIN
-from wc_lstm_hf.training.train import train
+from wc_lstm_hf.training.recipes import HEAD_RECIPE, PLAIN, RECIPES
 
 from .materials import Materials
-from .pp_data import Labelled, flat, gathered
-from .pp_recombining import objects_of, swapped
+from .pp_data import LABELLED, gathered
+from .raw_text import sample
+from .teacher import BERT
 
-CONFIG = {"tag_scheme": "bieo", "dropout": 0.15, "freeze_char_embeddings": False, "freeze_word_embeddings": True}
-EPOCHS, BATCH_SIZE = 2, 96
-RECIPE = replace(PLAIN, learning_rate=5e-3, config=CONFIG)
-REPEATS = {"gsd": 2, "technical": 3, "spoken": 3}  # so that they keep their weight beside the teacher's sentences
-
-
-def read_silver(file: Path) -> list[Labelled]:
-    records = (json.loads(line) for _, line in numbered_lines(file))
-    return [(record["text"], list(map(Span._make, record["phrases"]))) for record in records]
-
-
-def training_examples(corpora: dict[str, list[Labelled]], silver: list[Labelled]) -> list[Example]:
-    choose = random.Random(0)
-    pairs = silver + [pair for name, corpus in corpora.items() for pair in REPEATS[name] * corpus]
-    objects = (each for pair in pairs for each in objects_of(*pair))
-    objects = [(text, inner) for text, inner in objects if text.strip() and choose.random() < (0.5 if inner else 0.08)]
-    return flat(pairs + objects + swapped(corpora["gsd"], choose))
+TEACHER = Teacher(BERT, recipe=replace(HEAD_RECIPE, epochs=5, learning_rate=3e-3))
+CONFIG = {"tag_scheme": "bieo", "dropout": 0.1, "freeze_char_embeddings": False}
+TAUGHT = replace(PLAIN, epochs=4, batch_size=48, learning_rate=7e-3, config=CONFIG)
+FINISH = replace(RECIPES["finish"], epochs=2, learning_rate=1e-3)
+# About how many characters each source gives. Laws and judgements are the closest to patents.
+CHARACTERS = {"open/laws": 100_000, "open/court_judgements": 40_000, "open/gov_work_reports": 10_000}
+CHARACTERS |= {"open/wiki_cmrc2018": 170_000, "open/wiki_cpp_sentences": 90_000, "open/wiki_drcd": 80_000}
+CHARACTERS |= {"open/wiki_dump_parts": 50_000, "open/xquad_ntrex": 40_000, "open/dialog_kdconv": 20_000}
+CANDIDATES = 3  # passages drawn for each that is kept
+OVERHEAD = 20  # characters added to each, or the shortest would win
+PREPOSITION = re.compile("[在于於由以从從自随对對向除沿按据被把将將为為与與跟比因给]|通过|透過")
+CACHE, TEXTS_FILE = Path("runs/pp-cache"), "texts.json"
 
 
-def balanced(dev_sets: dict[str, list[Example]]) -> list[Example]:
-    """Each set repeated to about as many phrases as the largest, so that their joint F1 is near the mean of theirs."""
-    phrases = {name: sum(len(example.spans) for example in dev) for name, dev in dev_sets.items()}
-    return [each for name, dev in dev_sets.items() for each in dev * round(max(phrases.values()) / phrases[name])]
+def doubtful(tagger: Tagger, texts: list[str], characters: int) -> list[str]:
+    """About that many characters of `texts`: those with the most doubt for their length."""
+    drawn = sample([text for text in texts if PREPOSITION.search(text)], CANDIDATES * characters)
+    doubt = {text: each.sum() / (len(text) + OVERHEAD) for text, each in zip(drawn, doubts(tagger, drawn), strict=True)}
+    return sorted(drawn, key=doubt.__getitem__, reverse=True)[: len(drawn) // CANDIDATES]
+
+
+def texts_to_label(materials: Materials, tagger: str, known: set[str], cache: Path) -> list[str]:
+    if not (file := cache / TEXTS_FILE).exists():
+        chunker, sources = Tagger.from_pretrained(tagger), materials.read("texts")
+        pools = {name: [text for text in sources[name] if text not in known] for name in CHARACTERS}
+        texts = [text for name, size in CHARACTERS.items() for text in doubtful(chunker, pools[name], size)]
+        cache.mkdir(parents=True, exist_ok=True)
+        file.write_text(json.dumps(random.Random(0).sample(texts, len(texts)), ensure_ascii=False), encoding="utf-8")
+    return json.loads(file.read_bytes())
 
 
 @click.command(help=__doc__)
-@click.option("--silver", type=click.Path(exists=True, path_type=Path), required=True)
-@click.option("--start", type=click.Path(exists=True, path_type=Path), required=True)
 @click.option("--output", type=click.Path(path_type=Path), required=True)
-@click.option("--device", default="cpu")
-@click.option("--epochs", default=EPOCHS)
-@click.option("--batch-size", default=BATCH_SIZE)
-def main(silver: Path, start: Path, output: Path, device: str, epochs: int, batch_size: int) -> None:
-    corpora, dev_sets = gathered(Materials())
-    examples, recipe = (
-        training_examples(corpora, read_silver(silver)),
-        replace(RECIPE, epochs=epochs, batch_size=batch_size),
-    )
-    train(examples, balanced(dev_sets), output, recipe=recipe, start=start, keep_types=False, device=device)
-    tagger = Tagger.from_pretrained(output)
-    for name, dev in dev_sets.items():
-        click.echo(f"The student's F1 on {name}: {100 * score(tagger, dev).f1:.2f}")
+@click.option("--tagger", default="pp")
+@click.option("--start", default=pretrained_path("start"))
+@click.option("--cache", type=click.Path(path_type=Path), default=CACHE)
+def main(output: Path, tagger: str, start: str, cache: Path) -> None:
+    sets = gathered(Materials())
+    dev_sets = {name: examples for name, examples in sets.items() if name.endswith("dev")}
+    examples, dev = [example for name in LABELLED for example in sets[name]], list(chain(*dev_sets.values()))
+    texts = texts_to_label(Materials(), tagger, {example.text for example in examples}, cache)
+    teacher = TEACHER.prepare(examples, dev, cache)
+    click.echo(f"The teacher's dev F1: {100 * teacher_scores(teacher, dev).f1:.2f}")
+
+    examples += sets["objects"]
+    taught = [*labelled(list(map(Example, texts)), teacher, [PHRASE]), *examples, *sets["swapped"], *sets["varied"]]
+    train(taught, dev, cache / "taught", recipe=TAUGHT, start=start, overwrite=True)
+    one_copy = sets["varied"][: len(sets["technical"])]
+    train(examples + one_copy, dev, output, recipe=FINISH, start=cache / "taught")
+    for name, each in dev_sets.items():
+        click.echo(f"The student's F1 on {name}: {100 * score(Tagger.from_pretrained(output), each).f1:.2f}")
 
 
 if __name__ == "__main__":
+    logging.basicConfig(format="%(asctime)s %(message)s")
+    logging.getLogger("wc_lstm_hf").setLevel(logging.INFO)
     main()

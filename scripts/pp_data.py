@@ -2,12 +2,14 @@
 
 python -m scripts.pp_data
 
-A file labels/pp/*.txt holds model-written sentences, with their phrases in brackets. A file labels/pp/*_dev.tsv has
-a line for each model-labelled passage of the reserved blocks: a hash of the passage, and its phrases.
+A file labels/pp/*.txt holds model-written sentences, with their phrases in brackets. A file labels/pp/*.tsv has a line
+for each model-labelled passage of the raw text: a hash of the passage, and its phrases. Those of *_dev.tsv come from
+the reserved blocks. All follow the conventions in docs/pp-chunking.md.
 """
 
 import dataclasses
-from collections.abc import Sequence
+import random
+from collections.abc import Iterable, Sequence
 from itertools import compress
 from pathlib import Path
 
@@ -20,10 +22,12 @@ from wc_lstm_hf.corpora.text_files import blocks, numbered_lines
 from wc_lstm_hf.models.pp_columns import PHRASE
 from wc_lstm_hf.models.schemes import Span, outermost
 
+from .held_out import is_usable
 from .materials import Materials
-from .raw_text import reserved_blocks
-
-Labelled = tuple[str, list[Span]]  # a text and all its phrases, nested ones too
+from .open_corpora import corpus_texts
+from .own_corpus import text_hash
+from .pp_recombining import Labelled, objects_of, read_brackets, swapped, varied
+from .raw_text import passages, reserved_blocks, sources
 
 LABELS = Path(__file__).parent / "labels" / "pp"
 HELD_OUT = {
@@ -32,6 +36,9 @@ HELD_OUT = {
     "PatentChar": "pp/zh_patentchar-ud-test.conllu",
 }
 DEV_SOURCES = {"patents": ["unlicensed/patent_text"], "dialogs": ["open/dialog_crosswoz", "open/dialog_kdconv"]}
+LABELLED = ("gsd", "real", "technical", "spoken")
+REAL = ("encyclopedia", "law", "spoken")
+COPIES = 4  # of the patent-style sentences, as no real patent may be trained on
 
 
 def gsd_train(data: Path) -> list[Labelled]:
@@ -47,53 +54,52 @@ def gsd_train(data: Path) -> list[Labelled]:
     return [(sentence.text, sentence.text_phrases()) for sentence in sentences]
 
 
-def read_brackets(line: str) -> Labelled:
-    text, starts, phrases = "", [], []
-    for character in line:
-        if character == "[":
-            starts.append(len(text))
-        elif character == "]" and starts:
-            phrases.append(Span(starts.pop(), len(text), PHRASE))
-        else:
-            text += character
-    if starts or "]" in text:
-        raise ValueError(f"The brackets do not pair up in {line}")
-    return text, sorted(phrases)
-
-
 def written(kind: str) -> list[Labelled]:
     lines = (line for file in sorted(LABELS.glob(f"{kind}*.txt")) for _, line in numbered_lines(file))
     return [read_brackets(line) for line in lines if not line.startswith("#")]
 
 
+def _labelled(names: Iterable[str], texts: Iterable[str]) -> list[Labelled]:
+    by_hash = {text_hash(text): text for text in texts}
+    rows = (line.split("\t") for name in names for _, line in numbered_lines(LABELS / f"{name}.tsv"))
+    return [(by_hash[key], [Span(*map(int, span.split()), PHRASE) for span in spans]) for key, *spans in rows]
+
+
 def own_dev(data: Path, name: str) -> list[Labelled]:
-    from .own_corpus import text_hash
-
-    blocks = (block for source in DEV_SOURCES[name] for block in reserved_blocks(data, source))
-    texts = {text_hash(text): text for block in blocks for text in block}
-    rows = (line.split("\t") for _, line in numbered_lines(LABELS / f"{name}_dev.tsv"))
-    return [(texts[key], [Span(*map(int, span.split()), PHRASE) for span in spans]) for key, *spans in rows]
+    texts = (text for source in DEV_SOURCES[name] for block in reserved_blocks(data, source) for text in block)
+    return _labelled([f"{name}_dev"], texts)
 
 
-def gather(data: Path) -> dict[str, list[Labelled]]:
-    from .held_out import is_usable
-
-    training = {"gsd": gsd_train(data), "technical": written("technical"), "spoken": written("spoken")}
-    corpora = {name: list(compress(rows, is_usable(data, [t for t, _ in rows]))) for name, rows in training.items()}
-    corpora["GSDSimp dev"] = [
-        (each.text, each.text_phrases()) for each in read_treebank(data / HELD_OUT["GSDSimp dev"])
-    ]
-    return corpora | {f"{name} dev": own_dev(data, name) for name in DEV_SOURCES}
+def real(data: Path) -> list[Labelled]:
+    pools = [*(passages(data, source) for source in sources(data, "open")), corpus_texts(data)["cmner"]]
+    return _labelled(REAL, (text for pool in pools for text in pool))
 
 
-def gathered(materials: Materials) -> tuple[dict[str, list[Labelled]], dict[str, list[Example]]]:
-    """The training sets and the dev sets in pp.json, by name."""
-    corpora = {
-        name: [(text, list(map(Span._make, spans))) for text, spans in rows]
-        for name, rows in materials.read("pp").items()
+def _usable(data: Path, pairs: list[Labelled]) -> list[Labelled]:
+    return list(compress(pairs, is_usable(data, [text for text, _ in pairs])))
+
+
+def labelled_sets(data: Path) -> dict[str, list[Labelled]]:
+    sets = gsd_train(data), real(data), written("technical"), written("spoken")
+    return {name: _usable(data, pairs) for name, pairs in zip(LABELLED, sets, strict=True)}
+
+
+def derived_sets(data: Path, sets: dict[str, list[Labelled]]) -> dict[str, list[Labelled]]:
+    """Objects teach `nested=True`. Most hold no phrase, and few of those are needed."""
+    choose = random.Random(0)
+    objects = (each for pairs in sets.values() for pair in pairs for each in objects_of(*pair))
+    general = [pair for name in ("gsd", "real", "spoken") for pair in sets[name] if pair[1]]
+    return {
+        "objects": [(text, inner) for text, inner in objects if text.strip() and (inner or choose.random() < 0.1)],
+        "swapped": _usable(data, swapped(general, choose)),
+        "varied": _usable(data, list(varied(sets["technical"], COPIES, choose))),
     }
-    dev = {name: flat(corpora.pop(name)) for name in list(corpora) if name.endswith("dev")}
-    return corpora, dev
+
+
+def gathered(materials: Materials) -> dict[str, list[Example]]:
+    """The sets in pp.json with their outermost phrases, by name. The dev sets' names end in "dev"."""
+    sets = materials.read("pp").items()
+    return {name: flat([(text, list(map(Span._make, spans))) for text, spans in rows]) for name, rows in sets}
 
 
 def flat(pairs: Sequence[Labelled]) -> list[Example]:
@@ -103,7 +109,10 @@ def flat(pairs: Sequence[Labelled]) -> list[Example]:
 @click.command(help=__doc__)
 @click.option("--data", type=click.Path(exists=True, path_type=Path), default="../shared/data")
 def main(data: Path) -> None:
-    corpora = gather(data)
+    corpora = labelled_sets(data)
+    corpora |= derived_sets(data, corpora)
+    corpora["GSDSimp dev"] = [(row.text, row.text_phrases()) for row in read_treebank(data / HELD_OUT["GSDSimp dev"])]
+    corpora |= {f"{name} dev": own_dev(data, name) for name in DEV_SOURCES}
     Materials.folder.mkdir(parents=True, exist_ok=True)
     Materials().write("pp", corpora)
     for name, rows in corpora.items():

@@ -1,4 +1,4 @@
-"""New sentences from the parts of labelled ones."""
+"""Sentences with their phrases in brackets, and new ones from the parts of labelled ones."""
 
 import random
 import re
@@ -7,12 +7,34 @@ from collections.abc import Iterator, Sequence
 
 import rjieba
 
-from wc_lstm_hf.models.pp_columns import object_start
-from wc_lstm_hf.models.schemes import Span, outermost
+from wc_lstm_hf.chunking.treebanks import outermost
+from wc_lstm_hf.models.pp_columns import PHRASE, object_start
+from wc_lstm_hf.models.schemes import Span
 
-from .pp_data import Labelled
+Labelled = tuple[str, list[Span]]  # a text and all its phrases, nested ones too
 
-PART_NAME = re.compile(r"(?<=所述)(?:(?![的与和及在为是由用包设位])[一-鿿]){2,7}(?=的|，|；|。|$)")
+PART_NAME = re.compile(r"(?<=所述)(?:(?![的与和及在为是由用包设位于])[一-鿿]){2,8}(?=[的\]])")
+
+
+def read_brackets(line: str) -> Labelled:
+    text, starts, phrases = "", [], []
+    for character in line:
+        if character == "[":
+            starts.append(len(text))
+        elif character == "]" and starts:
+            phrases.append(Span(starts.pop(), len(text), PHRASE))
+        else:
+            text += character
+    if starts or "]" in text:
+        raise ValueError(f"The brackets do not pair up in {line}")
+    return text, sorted(phrases)
+
+
+def _in_brackets(text: str, phrases: list[Span]) -> str:
+    characters = list(text)
+    for start, end, _ in phrases:
+        characters[start], characters[end - 1] = f"[{characters[start]}", f"{characters[end - 1]}]"
+    return "".join(characters)
 
 
 def _inside(phrases: Sequence[Span], start: int, end: int, offset: int) -> list[Span]:
@@ -51,29 +73,21 @@ def swapped(pairs: Sequence[Labelled], choose: random.Random, share: float = 1.0
     return made
 
 
-def recombined(pairs: Sequence[Labelled], nouns: Sequence[str], copies: int, choose: random.Random) -> list[str]:
-    """Unlabelled text in the style of `pairs`: other phrases, other nouns, reference numerals and joined clauses."""
-    own_nouns = nouns_in([text for text, _ in pairs])
-    known = set(own_nouns)
+def varied(pairs: Sequence[Labelled], copies: int, choose: random.Random) -> Iterator[Labelled]:
+    """Copies of patent-style sentences with other phrases, nouns and parts, reference numerals and joined clauses."""
+    nouns = sorted({word for text, _ in pairs for word, tag in rjieba.tag(text) if tag == "n" and len(word) > 1})
+    parts, known = sorted({name for pair in pairs for name in PART_NAME.findall(_in_brackets(*pair))}), set(nouns)
 
-    def varied(word: str) -> str:
-        if word not in known or choose.random() > 0.3:
-            return word
-        compound = choose.choice(own_nouns) if choose.random() < 0.25 else ""
-        return compound + choose.choice(choose.choice([own_nouns, own_nouns, nouns]))
+    def other_noun(word: str) -> str:
+        return choose.choice(nouns) if word in known and choose.random() < 0.15 else word
 
-    texts = []
+    def other_part(name: re.Match[str]) -> str:
+        form = choose.choices(["{}", "{}({})", "{}（{}）", "{}{}"], [20, 1, 1, 1])[0]
+        return form.format(choose.choice(parts) if choose.random() < 0.4 else name[0], choose.randint(1, 120))
+
     for _ in range(copies):
-        copy = ["".join(map(varied, rjieba.cut(text))) for text, _ in swapped(pairs, choose, 0.4)]
-        for text in copy:
-            if choose.random() < 0.25:
-                text = text[:-1] + choose.choice("，，；") + choose.choice(copy)
-            if choose.random() < 0.15:
-                form = choose.choice(["{}({})", "{}（{}）", "{}{}"])
-                text = PART_NAME.sub(lambda name, form=form: form.format(name[0], choose.randint(1, 120)), text)
-            texts.append(text)
-    return texts
-
-
-def nouns_in(texts: Sequence[str]) -> list[str]:
-    return sorted({word for text in texts for word, tag in rjieba.tag(text) if tag in ("n", "nz") and len(word) > 1})
+        lines = (PART_NAME.sub(other_part, _in_brackets(*pair)) for pair in swapped(pairs, choose, 0.5))
+        copy = ["".join(map(other_noun, rjieba.cut(line))) for line in lines]
+        for line in copy:
+            is_joined = line[-1] in "。；" and choose.random() < 0.2
+            yield read_brackets(line[:-1] + choose.choice("，；") + choose.choice(copy) if is_joined else line)

@@ -176,10 +176,11 @@ class Miniature:
         write(labels / "written" / "news.txt", (marked.format(*words) for words in self.sentences(24)))
         for kind in ("technical", "spoken"):
             write(labels / "pp" / f"{kind}.txt", ("{}[{}{}]{}{}{}{}{}{}".format(*w) for w in self.sentences(24)))
-        for name, (source, *_) in pp_data.DEV_SOURCES.items():
-            texts = next(raw_text.reserved_blocks(self.data, source))
+        dev_sources = pp_data.DEV_SOURCES.items()
+        files = {f"{name}_dev": next(raw_text.reserved_blocks(self.data, source)) for name, (source, *_) in dev_sources}
+        for name, texts in (files | dict.fromkeys(pp_data.REAL, laws[:3])).items():
             lines = (f"{own_corpus.text_hash(text)}\t{text.index('在')} {text.index('在') + 3}" for text in texts)
-            write(labels / "pp" / f"{name}_dev.tsv", lines)
+            write(labels / "pp" / f"{name}.tsv", lines)
 
     def _write_word_lists(self):
         gazetteers = {

@@ -179,7 +179,7 @@ def test_pp_accuracy(table):
 
 
 def test_pp_raw_text(table):
-    rows = by_name(table("pp_raw_text", Recipe=lambda epochs, config: Recipe(2, 8, config=config))[1:])
+    rows = by_name(table("pp_raw_text", RECIPE=Recipe(2, 8, config={"tag_scheme": "bieo"}))[1:])
     assert list(rows) == ["Rules", "CRFsuite", "Feature CRF", "WC-LSTM", "Bundled"]
     assert all(number(cell) > 50 for name in list(rows)[1:] for cell in rows[name])
 

@@ -72,7 +72,8 @@ def test_dev_and_test_are_disjoint_from_training_and_each_other(written):
     assert not any(first & second for first, second in combinations([training, dev, test], 2))
     assert keys("relabelled.tsv") <= dev | test
     phrases = pp_data.written("technical") + pp_data.written("spoken")
-    assert keys("pp/*_dev.tsv").isdisjoint(text_hash(text) for text, _ in phrases)
+    real = {key for name in pp_data.REAL for key in keys(f"pp/{name}.tsv")}
+    assert keys("pp/*_dev.tsv").isdisjoint(real | {text_hash(text) for text, _ in phrases})
 
 
 def test_each_held_out_line_finds_its_passage(shared_data):

@@ -1,6 +1,7 @@
 """Rebuild everything that ships, in miniature and outside the repository."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,7 @@ from huggingface_hub import ModelCard
 from miniature import PLACES, Miniature, modules_of, run, save_bert
 from safetensors.numpy import load_file
 
-from scripts import bundling, held_out, own_corpus, raw_text, teacher
+from scripts import bundling, held_out, own_corpus, pp, raw_text, teacher
 from scripts.materials import Materials
 from wc_lstm_hf import Tagger, WCLSTMModel, pretrained, pretrained_path
 from wc_lstm_hf.tagging.engines.cache import BUNDLED_GRAPHS
@@ -20,14 +21,10 @@ from wc_lstm_hf.training.start import VECTORS_FILE, bundled_vectors
 # The modules that are no commands, each with a command that runs it.
 PARTS = dict.fromkeys(["msra", "open_corpora", "own_corpus", "raw_text", "word_features", "word_lists"], "materials")
 PARTS |= dict.fromkeys(["augmenting", "imitating", "mixing", "optimising", "teacher"], "start")
-PARTS |= {"general_tests": "ner_card", "pp_recombining": "pp_teacher"}
+PARTS |= {"general_tests": "ner_card", "pp_recombining": "pp_data"}
 SMALL = {"imitating.BATCH_CHARACTERS": 300, "imitating.SORTED_TEXTS": 200, "start.STEPS": 2}
 SMALL |= {"teacher.EPOCHS": 2, "teacher.IMITATED_LAYER": 1, "teacher.BATCH_CHARACTERS": 300}
-SMALL |= {
-    "pp_teacher.EPOCHS": 3,
-    "pp_teacher.BATCH_CHARACTERS": 200,
-    "pp_teacher.COPIES": {"technical": 1, "spoken": 1},
-}
+SMALL |= {"pp.TAUGHT": replace(pp.TAUGHT, epochs=2, batch_size=16), "pp.FINISH": replace(pp.FINISH, epochs=1)}
 SENTENCE = "王小明在杭州参观了华为公司的工厂。"
 
 
@@ -37,6 +34,7 @@ def mini(tmp_path_factory):
         mini = Miniature(tmp_path_factory.mktemp("scripts"), patch)
         bert = save_bert(mini.root / "bert", 768)
         berts = {"teacher.BERT": bert, "plain_vectors.BERT": bert, "ner.TEACHER": Teacher(bert)}
+        berts["pp.TEACHER"] = Teacher(bert, recipe=replace(pp.TEACHER.recipe, batch_size=8))
         for name, value in (SMALL | berts).items():
             patch.setattr(f"scripts.{name}", value)
         yield mini
@@ -63,9 +61,9 @@ def ner(start):
 
 
 @pytest.fixture(scope="module")
-def silver(materials):
-    run("scripts.pp_teacher", "--output", "silver.jsonl")
-    return Path("silver.jsonl")
+def chunker(start):
+    run("scripts.pp", "--start", start.resolve(), "--output", "chunker")
+    return Path("chunker")
 
 
 @pytest.fixture
@@ -143,26 +141,22 @@ def test_ner_card(mini, package):
 
 def test_pp_data(materials):
     corpora = materials.read("pp")
-    assert list(corpora) == ["gsd", "technical", "spoken", "GSDSimp dev", "patents dev", "dialogs dev"]
+    assert list(corpora)[:7] == ["gsd", "real", "technical", "spoken", "objects", "swapped", "varied"]
+    assert {text for text, _ in corpora.pop("objects")} <= set(PLACES)
     for rows in corpora.values():
-        assert rows and {text[i:j] for text, [(i, j, _)] in rows} <= {f"在{place}" for place in PLACES}
+        assert rows and {text[i:j] for text, spans in rows for i, j, _ in spans} <= {f"在{place}" for place in PLACES}
 
 
-def test_pp_teacher(silver):
-    records = [json.loads(line) for line in silver.read_bytes().splitlines()]
-    first_characters = [record["text"][start] for record in records for start, _, _ in record["phrases"]]
-    assert first_characters.count("在") > len(records) / 2
+def test_pp(chunker, materials):
+    assert list(found(chunker)) == [(3, 6, "PP")]
+    taught = json.loads((pp.CACHE / pp.TEXTS_FILE).read_bytes())
+    assert taught and set(taught) <= {text for source in pp.CHARACTERS for text in materials.texts[source]}
 
 
-def test_pp(start, silver):
-    run("scripts.pp", "--silver", silver, "--start", start, "--output", "chunker", "--epochs", 3, "--batch-size", 16)
-    assert list(found("chunker")) == [(3, 6, "PP")]
-
-
-def test_pp_card(mini, silver, package):
-    run("scripts.pp_card", "--data", mini.data, "--silver", silver)
-    card = ModelCard.load(package / "pp.md")
-    assert "### Sinica" in card.text and f"{len(silver.read_bytes().splitlines())} passages" in card.text
+def test_pp_card(mini, chunker, package):
+    run("scripts.pp_card", "--data", mini.data)
+    card, taught = ModelCard.load(package / "pp.md"), json.loads((pp.CACHE / pp.TEXTS_FILE).read_bytes())
+    assert "### Sinica" in card.text and f"labelled {len(''.join(taught)):,} characters" in card.text
 
 
 def test_plain_vectors(mini, tmp_path, monkeypatch):
