@@ -61,6 +61,26 @@ def test_viterbi_and_n_best_match_enumeration(problem):
     np.testing.assert_allclose(path_scores, scores[:5])
 
 
+@given(problems(), st.sampled_from([0.5, 3, 50, np.inf]))
+def test_near_best_keeps_the_states_of_the_paths_within_the_margin(problem, margin):
+    _, emissions, transitions = problem
+    framed, scores = enumerate_paths(emissions, transitions)
+    near, expected = (np.arange(len(emissions)), framed[scores > scores[0] - margin, 1:-1]), emissions - np.inf
+    expected[near] = emissions[near]
+    bounds = np.array([0, 0, 1, 1, 2]) * len(emissions)  # twice, among empty sequences
+    path, kept = crf_kernels.near_best(np.tile(emissions, (2, 1)), bounds, transitions, margin)
+    assert path.tolist() == [*framed[0, 1:-1]] * 2
+    np.testing.assert_array_equal(kept, np.tile(expected, (2, 1)))
+
+
+def test_a_span_through_a_forbidden_state_has_no_probability():
+    states, bounds, path = States(["A"]), np.array([0, 2]), np.array([1, 4])
+    chain = np.array([[0, 0, 0, 0, -np.inf]] * 2), bounds, np.where(states.legal, 0.0, -np.inf)
+    _, marginals, _, alpha = crf_kernels.posteriors(*chain)
+    spans = crf_kernels.path_spans(path, bounds, states.joins)
+    assert crf_kernels.span_probabilities(spans, path, *chain, states.joins, marginals, alpha).tolist() == [0]
+
+
 @given(problems().filter(lambda problem: not problem[0].legal.all()), st.integers(0, 5))
 def test_span_probabilities_match_enumeration(problem, rank):
     states, emissions, transitions = problem

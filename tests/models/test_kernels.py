@@ -1,5 +1,7 @@
 import errno
 import runpy
+import subprocess
+import sys
 
 import pytest
 from numba.core.caching import IndexDataCacheFile
@@ -34,6 +36,13 @@ def test_a_damaged_cache_is_rebuilt(is_cached, tmp_path, suffix, kept):
     (file,) = tmp_path.rglob(f"*.{suffix}")
     file.write_bytes(file.read_bytes()[:kept])
     assert not is_cached() and is_cached()
+
+
+def test_cached_kernels_run_without_the_compiler(tagger):
+    tagger("王芳在杭州")
+    program = "import sys, wc_lstm_hf; assert wc_lstm_hf.Tagger.from_pretrained()('王芳在杭州'); print(*sys.modules)"
+    modules = subprocess.run([sys.executable, "-c", program], capture_output=True, check=True, text=True).stdout.split()
+    assert "numba" in modules and "numba.np.linalg" not in modules
 
 
 def test_a_full_disk_is_no_obstacle(is_cached, monkeypatch):

@@ -59,10 +59,16 @@ def test_a_score_is_the_share_of_the_readings_that_hold_the_entity(tagger):
     probabilities = [reading["probability"] for reading in readings]
     assert probabilities == sorted(probabilities, reverse=True)
     assert sum(probabilities) == pytest.approx(1)
-    assert readings[0]["entities"] == tagger("长安汽车")
+    assert readings[0]["entities"] == [pytest.approx(entity, abs=2e-4) for entity in tagger("长安汽车")]
     for entity in readings[1]["entities"] + readings[2]["entities"]:
         holding = [reading["probability"] for reading in readings if spans([entity])[0] in spans(reading["entities"])]
         assert entity["score"] == pytest.approx(sum(holding))
+
+
+def test_leaving_out_negligible_states_keeps_the_entities_and_nearly_their_scores(tagger, texts):
+    for text in texts[:30]:
+        (exact,) = tagger.n_best(text, 1)
+        assert exact["entities"] == [pytest.approx(entity, abs=3e-4) for entity in tagger(text)]
 
 
 def test_the_threshold_drops_the_unsure(tagger):

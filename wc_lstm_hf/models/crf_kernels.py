@@ -5,41 +5,44 @@ A batch is flat. `emissions` is [tokens, states], and sequence b is its rows `bo
 sequence and the last column its last. A score of -inf, in either array, forbids.
 """
 
+from math import exp, log
+
 import numpy as np
 
-from .kernels import kernel
+from .kernels import kernel, kernel_part
 
 # Sums run in probability space, where they are fast. One that falls below this is redone in log space.
 UNDERFLOW = 1e-200
 
 
-@kernel
+@kernel_part
 def _successors(transitions: np.ndarray) -> np.ndarray:
     """[states, 2]: the range that holds each state's legal successors. Unsigned, so that loops over it vectorise."""
     size = len(transitions) - 1
-    ranges = np.zeros((size, 2), np.uint64)
+    ranges = np.empty((size, 2), np.uint64)
     for source in range(size):
-        for target in range(size):
-            if transitions[source, target] > -np.inf:
-                if ranges[source, 1] == 0:
-                    ranges[source, 0] = target
-                ranges[source, 1] = target + 1
+        first, end = 0, size
+        while first < end and transitions[source, first] == -np.inf:
+            first += 1
+        while first < end and transitions[source, end - 1] == -np.inf:
+            end -= 1
+        ranges[source, 0], ranges[source, 1] = first, end
     return ranges
 
 
-@kernel
-def _log_sum(alpha: np.ndarray, transitions: np.ndarray, target: int) -> float:
-    """The log of the total score with which the paths summed in `alpha` reach `target`, exactly."""
+@kernel_part
+def _log_sum(alpha: np.ndarray, token: int, transitions: np.ndarray, target: int) -> float:
+    """The log of the total score with which the paths up to `token` go on to `target`, exactly."""
     peak, total = -np.inf, 0.0
-    for source in range(len(alpha)):
-        peak = max(peak, alpha[source] + transitions[source, target])
-    for source in range(len(alpha)):
-        if alpha[source] + transitions[source, target] > -np.inf:
-            total += np.exp(alpha[source] + transitions[source, target] - peak)
-    return peak + np.log(total)
+    for source in range(alpha.shape[1]):
+        score = alpha[token, source] + transitions[source, target]
+        if score > peak:
+            peak, total = score, total * exp(peak - score) + 1
+        elif score > -np.inf:
+            total += exp(score - peak)
+    return peak + log(total)
 
 
-@kernel
 def posteriors(
     emissions: np.ndarray, bounds: np.ndarray, transitions: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
@@ -48,106 +51,166 @@ def posteriors(
     The marginals and the counts are the gradients of the summed log Z by `emissions` and by `transitions`.
     A sequence with no legal path has a log Z of -inf and no marginals.
     """
-    size = edge = emissions.shape[1]
-    successors = _successors(transitions)
-    shift = transitions.max()
-    factors = np.exp(transitions - shift)
-    log_z = np.zeros(len(bounds) - 1)
-    alpha, marginals = np.empty(emissions.shape), np.zeros(emissions.shape)
-    counts = np.zeros(transitions.shape)
-    longest = 0
-    for sequence in range(len(log_z)):
-        longest = max(longest, bounds[sequence + 1] - bounds[sequence])
-    leaving, arriving = np.empty((longest, size)), np.empty((longest, size))  # a step's mass, by source and target
-    share = np.empty(size)
+    log_z, marginals, counts = np.zeros(len(bounds) - 1), np.zeros(emissions.shape), np.zeros(transitions.shape)
+    alpha = emissions.astype(np.float64, "C")
+    _forward_backward(bounds, transitions, transitions.max(), log_z, marginals, counts, alpha)
+    return log_z, marginals, counts, alpha
+
+
+@kernel
+def _forward_backward(
+    bounds: np.ndarray,
+    transitions: np.ndarray,
+    shift: float,
+    log_z: np.ndarray,
+    marginals: np.ndarray,
+    counts: np.ndarray,
+    alpha: np.ndarray,
+) -> None:
+    """`alpha` holds the emissions at first. Only the nodes, which are the states that a token may have, take time."""
+    size = edge = alpha.shape[1]
+    successors, factors = _successors(transitions), np.empty((size, size))
+    for source in range(size):
+        for target in range(successors[source, 0], successors[source, 1]):
+            factors[source, target] = exp(transitions[source, target] - shift)
+    by_target = np.empty(size)
 
     for sequence in range(len(log_z)):
         first, last = bounds[sequence], bounds[sequence + 1] - 1
         if last < first:
             continue
-        for state in range(size):
-            alpha[first, state] = transitions[edge, state] + emissions[first, state]
-        for token in range(first + 1, last + 1):
-            step, peak = token - first, -1e300
+        room = (last + 1 - first) * size
+        states, starts = np.empty(room, np.uint64), np.empty(last + 2 - first, np.uint64)  # of each step's nodes
+        leaving, arriving = np.empty(room), np.empty(room)  # each node's mass
+        starts[0], peak = 0, 0.0
+        for token in range(first, last + 1):
+            step = token - first
+            end = starts[step]
             for state in range(size):
-                peak = max(peak, alpha[token - 1, state])
-                arriving[step, state] = 0.0
-            for source in range(size):
-                mass = np.exp(alpha[token - 1, source] - peak) if alpha[token - 1, source] > -np.inf else 0.0
-                leaving[step, source] = mass
-                if mass > 0:
-                    for target in range(successors[source, 0], successors[source, 1]):
-                        arriving[step, target] += mass * factors[source, target]
-            for state in range(size):
-                alpha[token, state] = emissions[token, state]
-                if emissions[token, state] == -np.inf:
-                    continue
-                if arriving[step, state] > UNDERFLOW:
-                    alpha[token, state] += np.log(arriving[step, state]) + peak + shift
+                states[end] = state
+                end += np.uint64(alpha[token, state] != -np.inf)
+            starts[step + 1], base, peak = end, peak + shift, -1e300
+            for node in range(starts[step], end):
+                state = states[node]
+                arriving[node] = by_target[state]
+                if step == 0:
+                    alpha[token, state] += transitions[edge, state]
+                elif arriving[node] > UNDERFLOW:
+                    alpha[token, state] += log(arriving[node]) + base
                 else:
-                    alpha[token, state] += _log_sum(alpha[token - 1], transitions, state)
-        log_z[sequence] = _log_sum(alpha[last], transitions, edge)
+                    alpha[token, state] += _log_sum(alpha, token - 1, transitions, state)
+                peak = max(peak, alpha[token, state])
+            for target in range(size):
+                by_target[target] = 0.0
+            for node in range(starts[step], end):
+                source = states[node]
+                mass = leaving[node] = exp(alpha[token, source] - peak)
+                for target in range(successors[source, 0], successors[source, 1]):
+                    by_target[target] += mass * factors[source, target]
+        log_z[sequence] = _log_sum(alpha, last, transitions, edge)
         if log_z[sequence] == -np.inf:
             continue
 
         # Each state hands its marginal back to its predecessors, in proportion to what they gave it.
-        for state in range(size):
-            marginals[last, state] = np.exp(alpha[last, state] + transitions[state, edge] - log_z[sequence])
-            counts[state, edge] += marginals[last, state]
-        for token in range(last, first, -1):
+        for token in range(last, first - 1, -1):
             step = token - first
-            for state in range(size):
-                share[state] = 0.0
-                if arriving[step, state] > UNDERFLOW:
-                    share[state] = marginals[token, state] / arriving[step, state]
-                elif marginals[token, state] > 0:
-                    reached = _log_sum(alpha[token - 1], transitions, state)
-                    for source in range(size):
-                        part = np.exp(alpha[token - 1, source] + transitions[source, state] - reached)
-                        marginals[token - 1, source] += part * marginals[token, state]
-                        counts[source, state] += part * marginals[token, state]
-            for source in range(size):
-                mass, total = leaving[step, source], 0.0
-                if mass > 0:
+            for node in range(starts[step], starts[step + 1]):
+                source, mass, total = states[node], leaving[node], 0.0
+                if token == last:
+                    total = exp(alpha[last, source] + transitions[source, edge] - log_z[sequence])
+                    counts[source, edge] += total
+                else:
                     for target in range(successors[source, 0], successors[source, 1]):
-                        flow = mass * factors[source, target] * share[target]
+                        flow = mass * factors[source, target] * by_target[target]
                         counts[source, target] += flow
                         total += flow
-                marginals[token - 1, source] += total
-        for state in range(size):
-            counts[edge, state] += marginals[first, state]
-    return log_z, marginals, counts, alpha
+                marginals[token, source] += total
+            for target in range(size):
+                by_target[target] = 0.0
+            for node in range(starts[step], starts[step + 1]):
+                state = states[node]
+                marginal = marginals[token, state]
+                if step == 0:
+                    counts[edge, state] += marginal
+                elif arriving[node] > UNDERFLOW:
+                    by_target[state] = marginal / arriving[node]
+                elif marginal > 0:
+                    reached = _log_sum(alpha, token - 1, transitions, state)
+                    for source in range(size):
+                        flow = marginal * exp(alpha[token - 1, source] + transitions[source, state] - reached)
+                        marginals[token - 1, source] += flow
+                        counts[source, state] += flow
+
+
+def viterbi(emissions: np.ndarray, bounds: np.ndarray, transitions: np.ndarray) -> np.ndarray:
+    """[tokens]: the states on each sequence's best path."""
+    return near_best(emissions, bounds, transitions, 1.0)[0]  # any margin above the rounding errors would do
+
+
+def near_best(
+    emissions: np.ndarray, bounds: np.ndarray, transitions: np.ndarray, margin: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The best path, and the emissions with -inf for each state that lies on no path within `margin` of its score."""
+    path, kept = np.zeros(len(emissions), np.int64), np.full(emissions.shape, -np.inf)
+    _max_product(emissions, bounds, transitions, transitions.T.copy(), margin, path, kept)
+    return path, kept
 
 
 @kernel
-def viterbi(emissions: np.ndarray, bounds: np.ndarray, transitions: np.ndarray) -> np.ndarray:
-    """[tokens]: the states on each sequence's best path."""
+def _max_product(
+    emissions: np.ndarray,
+    bounds: np.ndarray,
+    transitions: np.ndarray,
+    transposed: np.ndarray,
+    margin: float,
+    path: np.ndarray,
+    best: np.ndarray,
+) -> None:
+    """`best` holds the score of the best path into each state, until the way back puts the kept emissions there."""
     size = edge = emissions.shape[1]
-    successors = _successors(transitions)
-    best = np.full(emissions.shape, -np.inf)
-    path = np.zeros(len(emissions), np.int64)
+    successors, advantages = _successors(transitions), np.empty(size)
+    for source in range(size):  # the most that it can gain on state 0 in a step. If it is further behind, it is skipped
+        advantage = -np.inf
+        for target in range(successors[source, 0], successors[source, 1]):
+            if transitions[source, target] - transitions[0, target] > advantage:
+                advantage = transitions[source, target] - transitions[0, target]
+        advantages[source] = advantage
+    through, onward = np.empty(size), np.empty(size)  # the best scores to the end, from a token and the one before
+
     for sequence in range(len(bounds) - 1):
-        first, end = bounds[sequence], bounds[sequence + 1]
-        for token in range(first, end):
+        first, last = bounds[sequence], bounds[sequence + 1] - 1
+        for token in range(first, last + 1):
             if token == first:
                 for state in range(size):
                     best[token, state] = transitions[edge, state]
             else:
                 for source in range(size):
                     score = best[token - 1, source]
-                    for target in range(successors[source, 0], successors[source, 1]):
-                        best[token, target] = max(best[token, target], score + transitions[source, target])
+                    if score + advantages[source] >= best[token - 1, 0]:
+                        for target in range(successors[source, 0], successors[source, 1]):
+                            best[token, target] = max(best[token, target], score + transitions[source, target])
             for state in range(size):
                 best[token, state] += emissions[token, state]
+
         # Finding one predecessor a token again is cheaper than recording every state's.
-        following = edge
-        for token in range(end - 1, first - 1, -1):
+        following, least = edge, -np.inf
+        for state in range(size if first <= last else 0):
+            onward[state] = transposed[edge, state]
+            least = max(least, best[last, state] + onward[state] - margin)
+        for token in range(last, first - 1, -1):
             top = -np.inf
             for state in range(size):
-                if best[token, state] + transitions[state, following] > top:
-                    top, path[token] = best[token, state] + transitions[state, following], state
+                through[state], onward[state] = onward[state], -np.inf
+            for state in range(size):
+                score, best[token, state] = best[token, state], -np.inf
+                if score + through[state] > least:
+                    best[token, state] = emissions[token, state]
+                    if score + transposed[following, state] > top:
+                        top, path[token] = score + transposed[following, state], state
+                    rest = emissions[token, state] + through[state]
+                    for source in range(size):
+                        onward[source] = max(onward[source], transposed[state, source] + rest)
             following = path[token]
-    return path
 
 
 @kernel
@@ -183,7 +246,7 @@ def n_best(emissions: np.ndarray, transitions: np.ndarray, count: int) -> tuple[
 @kernel
 def path_spans(path: np.ndarray, bounds: np.ndarray, joins: np.ndarray) -> np.ndarray:
     """[spans, 3]: sequence, first token and end token. State 0 is outside, and `joins` is that of `States`."""
-    spans, found = np.empty((np.count_nonzero(path), 3), np.int64), 0
+    spans, found = np.empty((len(path), 3), np.int64), 0
     for sequence in range(len(bounds) - 1):
         for token in range(bounds[sequence], bounds[sequence + 1]):
             if token > bounds[sequence] and joins[path[token - 1], path[token]]:
@@ -212,11 +275,11 @@ def span_probabilities(
         score = alpha[first, path[first]]
         for token in range(first + 1, last + 1):
             score += transitions[path[token - 1], path[token]] + emissions[token, path[token]]
-        probability = marginals[last, path[last]] * np.exp(score - alpha[last, path[last]])
+        probability = marginals[last, path[last]] * exp(score - alpha[last, path[last]]) if score > -np.inf else 0.0
         if last + 1 < bounds[sequence + 1]:  # a lone B of B-I-E-O is also the start of longer spans
             for state in range(emissions.shape[1]):
                 if joins[path[last], state] and marginals[last + 1, state] > 0:
                     longer = score + transitions[path[last], state] + emissions[last + 1, state]
-                    probability -= marginals[last + 1, state] * np.exp(longer - alpha[last + 1, state])
+                    probability -= marginals[last + 1, state] * exp(longer - alpha[last + 1, state])
         probabilities[span] = min(max(probability, 0.0), 1.0)
     return probabilities

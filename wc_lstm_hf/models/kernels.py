@@ -6,14 +6,19 @@ from typing import Any
 
 import numba
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
+
+# Not all of fastmath: infinities must stay exact.
+OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"reassoc", "contract"}, "no_cfunc_wrapper": True}
 
 
 class _ForgivingCache(FunctionCache):
     """numba's own stops the program at a file that a crash left empty, and at a full disk."""
 
-    def load_overload(self, *arguments: Any) -> Any:
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)  # numba's own readies the whole compiler too, and SciPy: a third of a second
         try:
-            return super().load_overload(*arguments)
+            return self._load_overload(signature, context)
         except Exception:  # unpickling damaged bytes can raise anything
             with suppress(OSError):
                 self.flush()
@@ -26,8 +31,12 @@ class _ForgivingCache(FunctionCache):
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compiled on first use and cached on disk. Free of the GIL, so that threads can tag side by side."""
-    # Not all of fastmath: infinities must stay exact.
-    compiled: Any = numba.njit(nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})(function)
+    compiled: Any = numba.njit(nogil=True, **OPTIONS)(function)
     with suppress(RuntimeError):  # a read-only install with a read-only home has nowhere to cache
         compiled._cache = _ForgivingCache(function)  # what cache=True does, which takes no class
     return compiled
+
+
+def kernel_part(function: Callable[..., Any]) -> Callable[..., Any]:
+    """For a function that only kernels call. It compiles sooner, as it needs no entry from Python."""
+    return numba.njit(no_cpython_wrapper=True, **OPTIONS)(function)

@@ -7,7 +7,7 @@ from itertools import chain
 import numpy as np
 
 from .folding import to_codes
-from .kernels import kernel
+from .kernels import kernel, kernel_part
 
 MAX_WORD_LENGTH = 256  # bounds the work that one character can cause
 TAB, NEWLINE = 9, 10
@@ -17,12 +17,12 @@ ROOT, NO_WORD = -1, -1
 # Half a million words build in a few hundredths of a second, so no compiled form is saved.
 
 
-@kernel
+@kernel_part
 def _edge(parent: int, code: int) -> int:
     return (parent + 2) << 21 | code
 
 
-@kernel
+@kernel_part
 def _slot(edges: np.ndarray, edge: int) -> int:
     """Where `edge` is, or the free slot where it belongs."""
     last = len(edges) - 1

@@ -88,8 +88,17 @@ class WCLSTMModel(WCLSTMPreTrainedModel):
         rows = (table(torch.arange(table.weight.shape[0], device=self.device)) for table in tables)
         return torch.cat([values.abs().amax(0) for values in rows])
 
+    def lstm_inputs(self, char_rows: Tensor, forward_words: Tensor, backward_words: Tensor) -> tuple[Tensor, Tensor]:
+        """What each direction reads at each character. These may lie in any layout, as no neighbour matters yet."""
+        characters, word_ids = self.char_embeddings(char_rows), torch.stack([forward_words, backward_words], -2)
+        if self.config.both_word_ends:
+            words = [self.words(word_ids).flatten(-2)] if self.words else []
+            return (shared := self._lstm_input(characters, *words)), shared
+        words = self.words(word_ids).unbind(-2) if self.words else []
+        return self._lstm_input(characters, *words[:1]), self._lstm_input(characters, *words[1:])
+
     def encode(self, char_rows: Tensor, forward_words: Tensor, backward_words: Tensor, lengths: Tensor) -> Tensor:
-        """Equation 11, for rows padded on the right. Exported engines are traced from this.
+        """Equation 11, for rows padded on the right.
 
         Packing would leave oneDNN's fast path. Instead each row is reversed within its length, so that in both
         directions the padding comes after the text and cannot reach it.
@@ -97,12 +106,7 @@ class WCLSTMModel(WCLSTMPreTrainedModel):
         positions = torch.arange(char_rows.shape[1], device=char_rows.device)
         last = lengths.unsqueeze(1) - 1
         reverse = reordering(torch.where(positions <= last, last - positions, positions))
-        characters = self.char_embeddings(char_rows)
-        words = [self.words(forward_words), self.words(backward_words)] if self.words else []
-        if self.config.both_word_ends:
-            forward = backward = self._lstm_input(characters, *words)
-        else:
-            forward, backward = self._lstm_input(characters, *words[:1]), self._lstm_input(characters, *words[1:])
+        forward, backward = self.lstm_inputs(char_rows, forward_words, backward_words)
         forward, backward = self.forward_lstm(forward)[0], self.backward_lstm(reverse(backward))[0]
         return torch.cat([forward, reverse(backward)], -1)
 

@@ -42,18 +42,16 @@ def _extended(characters: str, more: Iterable[str]) -> str:
 
 
 @kernel
-def _fill_slots(matches: np.ndarray, length: int, slots: int) -> np.ndarray:
-    """[2, length, slots]: the words that end, and that start, at each character, shortest first."""
-    words = np.zeros((2, length, slots), np.int64)
+def _fill_slots(matches: np.ndarray, words: np.ndarray) -> None:
+    """`words` is [2, characters, slots]: those that end, and that start, at each character, shortest first."""
     for direction in range(2):
         for index in range(len(matches)):  # in this order each character meets its words from short to long
             match = index if direction else len(matches) - 1 - index
             position = matches[match, 0] if direction else matches[match, 1] - 1
             slot = 0
-            while slot < slots - 1 and words[direction, position, slot] != 0:
+            while slot < words.shape[2] - 1 and words[direction, position, slot] != 0:
                 slot += 1
             words[direction, position, slot] = matches[match, 2]  # the last slot goes to the longest
-    return words
 
 
 @dataclass(frozen=True)
@@ -135,7 +133,9 @@ class Vocabulary:
         return {"input_ids": self.character_rows[codes].astype(np.int64), **dict(zip(WORD_INPUTS, words, strict=True))}
 
     def _words(self, codes: np.ndarray, bounds: np.ndarray) -> np.ndarray:
-        return _fill_slots(self.lexicon.find(self.folding.table[codes], bounds), len(codes), self.slots)
+        words = np.zeros((2, len(codes), self.slots), np.int64)
+        _fill_slots(self.lexicon.find(self.folding.table.take(codes), bounds), words)
+        return words
 
     def save(self, folder: Path, prefix: str = "") -> tuple[Path, Path]:
         fields = {

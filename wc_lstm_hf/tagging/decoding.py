@@ -23,6 +23,8 @@ MAX_LEVELS = 100  # of entities: as many as a corpus may have
 # In log-odds, for each inner entity while the best path is chosen. Rival spans share their probability, and "nothing"
 # has no rival, so without it the best path finds too few.
 INNER_BONUS = 1.0
+# In log-odds. Scores leave out the states that lie on no path this close to the best, which is most of the CRF's work.
+NEGLIGIBLE = 12.0
 
 
 def best_spans(
@@ -59,7 +61,7 @@ def best_readings(text: str, emitter: Emitter, matcher: Matcher | None, count: i
     sizes = [len(part.emissions) for part in parts]
     offsets = np.repeat(bounds_of(pieces)[:-1], sizes)
     lattice = Lattice(emissions, np.cumsum([0, *sizes]), starts + offsets, ends + offsets)
-    readings = Decoding(pieces, lattice, emitter, matcher).n_best(count)
+    readings = Decoding(pieces, lattice, emitter, matcher, np.inf).n_best(count)
     return [(probability, _placed(passages, found, 1)[0]) for probability, found in readings]
 
 
@@ -117,7 +119,14 @@ def _inner_matches(matcher: Matcher, words: Sequence[str]) -> np.ndarray:
 class Decoding:
     """The CRF's distribution over the entities of `texts`, none of which is blank."""
 
-    def __init__(self, texts: Sequence[str], lattice: Lattice, emitter: Chain, matcher: Matcher | None) -> None:
+    def __init__(
+        self,
+        texts: Sequence[str],
+        lattice: Lattice,
+        emitter: Chain,
+        matcher: Matcher | None,
+        margin: float = NEGLIGIBLE,
+    ) -> None:
         self.lattice, self.states, self.transitions = lattice, emitter.states, emitter.transitions
         self.texts, self.offsets = texts, bounds_of(texts).tolist()
         self.given: list[tuple[int, Span, float]] = []  # by the rules, with the number of the text and a score
@@ -130,13 +139,15 @@ class Decoding:
                     self.blocked.append((owner, span))
                 elif mode != "hint":
                     self.given.append((owner, span, score))
-        self.chain = lattice.emissions, lattice.bounds, self.transitions
+        self.path, kept = crf_kernels.near_best(lattice.emissions, lattice.bounds, self.transitions, margin)
+        self.chain = kept, lattice.bounds, self.transitions
         self.log_z, self.marginals, _, self.alpha = crf_kernels.posteriors(*self.chain)
 
     def best(self, bonus: np.ndarray | None = None) -> list[ScoredSpans]:
         """A `bonus` for each state sways the choice, and not the scores."""
-        emissions = self.lattice.emissions if bonus is None else self.lattice.emissions + bonus
-        return self._spans(crf_kernels.viterbi(emissions, self.lattice.bounds, self.transitions))
+        if bonus is None:
+            return self._spans(self.path)
+        return self._spans(crf_kernels.viterbi(self.lattice.emissions + bonus, self.lattice.bounds, self.transitions))
 
     def n_best(self, count: int) -> list[tuple[float, list[ScoredSpans]]]:
         """The likeliest readings of all the texts together, each with its probability."""

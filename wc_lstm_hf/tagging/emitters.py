@@ -1,7 +1,7 @@
 """What `Tagger` needs of a model family: the CRF's emissions for texts."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
@@ -68,8 +68,19 @@ class Emitter(Runnable, Protocol):
 
 
 class Engine(Runnable, Protocol):
-    def __call__(self, inputs: Arrays, lengths: np.ndarray) -> np.ndarray:
-        """Emissions [batch, length, states] for the arrays of `Vocabulary.encode`, as rows padded on the right."""
+    def __call__(self, inputs: Arrays, lengths: tuple[int, ...]) -> np.ndarray:
+        """Emissions [characters, states] for the arrays of `Vocabulary.encode`, from texts of these `lengths`."""
+
+
+def through_padding(
+    network: Callable[[Arrays, np.ndarray], np.ndarray], inputs: Arrays, lengths: np.ndarray
+) -> np.ndarray:
+    """Like an `Engine`, for a `network` that takes and gives one row a text, padded on the right."""
+    columns = np.arange(lengths.max())
+    # Padding repeats whatever follows a text. Neither direction of the LSTM reads it before the text.
+    padded = (lengths.cumsum() - lengths)[:, None] + columns
+    scores = network({name: rows.take(padded, 0, mode="clip") for name, rows in inputs.items()}, lengths)
+    return scores[columns < lengths[:, None]]
 
 
 def decoding_crf(config: Mapping[str, Any], transitions: np.ndarray) -> tuple[States, np.ndarray, InnerHead | None]:
@@ -102,14 +113,9 @@ class CharacterEmitter:
 
     def __call__(self, texts: Sequence[str]) -> Lattice:
         inputs, bounds = self.vocabulary.encode(texts), bounds_of(texts)
-        lengths = bounds[1:] - bounds[:-1]
-        # Padding repeats whatever follows a text. Neither direction of the LSTM reads it before the text.
-        columns = np.arange(max(map(len, texts)))
-        padded = np.minimum(bounds[:-1, None] + columns, bounds[-1] - 1)
-        scores = self.engine({name: rows.take(padded, 0) for name, rows in inputs.items()}, lengths)
-        scores, size = scores[columns < lengths[:, None]], len(self.states)
+        scores, size = self.engine(inputs, tuple(map(len, texts))), len(self.states)
         emissions = scores[:, :size].astype(np.float64)
-        if (blank := inputs["input_ids"] == BLANK_ROW).any():
+        if np.count_nonzero(blank := inputs["input_ids"] == BLANK_ROW):
             self.states.keep_edges_off(emissions, blank)
             if PHRASE not in self.states.types:  # a phrase holds several words
                 emissions[list(_spaces_between_names(texts, bounds)), 1:] -= JOINING_COST

@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,13 +11,13 @@ import onnxruntime
 from llvmlite.binding import get_host_cpu_features
 from onnxruntime.capi import onnxruntime_pybind11_state as failures
 
-from ..emitters import Arrays, decoding_crf
+from ..emitters import Arrays, decoding_crf, through_padding
 
 if os.environ.get("ORT_DISABLE_TELEMETRY") == "1":
     onnxruntime.disable_telemetry_events()  # the variable comes too late where the program imported it before us
 
 BAD_GRAPH = (failures.InvalidProtobuf, failures.InvalidArgument, failures.InvalidGraph, failures.Fail)
-LENGTHS, TRANSITIONS = "lengths", "crf.transitions"
+TRANSITIONS = "crf.transitions"
 CRF_METADATA = "crf"  # an exported graph has its transitions, and which checkpoint it is of, as JSON
 FORMAT_1_INPUTS = {"char_rows": "input_ids", "forward_words": "forward_word_ids", "backward_words": "backward_word_ids"}
 
@@ -36,6 +37,22 @@ class Graphs(NamedTuple):
 def has_open_rows(weight: str) -> bool:
     """Whether a weight has a row for each character, word or state. It is fed with every batch, and never copied."""
     return weight.endswith("embeddings.weight") or weight.startswith("classifier.")
+
+
+@lru_cache(128)  # for one sentence a call
+def layout(lengths: tuple[int, ...]) -> Arrays:
+    """How each direction's LSTM reads texts that lie end to end. Only the LSTMs ever see padding.
+
+    Its `steps` [longest, texts] hold the character that it reads of each text, and after the text's end any character.
+    Its `places` [characters] say where each is among the flattened steps.
+    """
+    sizes, steps = np.array(lengths), np.arange(max(lengths))[:, None]
+    ends, is_read, arrays = sizes.cumsum(), steps < sizes, {}
+    for direction, characters in [("forward", ends - sizes + steps), ("backward", ends - 1 - steps)]:
+        places = np.empty(ends[-1], np.int64)
+        places[characters[is_read]] = np.flatnonzero(is_read)
+        arrays |= {f"{direction}_steps": characters * is_read, f"{direction}_places": places}
+    return arrays
 
 
 def fastest_precision() -> str:
@@ -72,6 +89,10 @@ class OnnxEngine:
     def __reduce__(self) -> tuple[Any, ...]:
         return OnnxEngine, self.arguments
 
-    def __call__(self, inputs: Arrays, lengths: np.ndarray) -> np.ndarray:
-        given = {**inputs, LENGTHS: lengths}
+    def __call__(self, inputs: Arrays, lengths: tuple[int, ...]) -> np.ndarray:
+        if "lengths" in self.inputs:  # an export of format 1
+            return through_padding(lambda rows, sizes: self._run(rows | {"lengths": sizes}), inputs, np.array(lengths))
+        return self._run(inputs | layout(lengths))
+
+    def _run(self, given: Arrays) -> np.ndarray:
         return self.session.run(None, self.tables | {name: given[source] for name, source in self.inputs.items()})[0]

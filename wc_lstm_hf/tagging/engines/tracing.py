@@ -13,13 +13,12 @@ from onnx_ir.passes.common import ClearMetadataAndDocStringPass
 from torch import Tensor, nn
 from torch.export import Dim
 from torch.func import functional_call
-from torch.nn.functional import pad
+from torch.nn.functional import embedding, pad
 from torch.onnx.ops import symbolic
 
 from ...models.modeling_wc_lstm import WCLSTMForTokenClassification
-from ...models.vocabulary import Vocabulary
-from .onnx import LENGTHS, Graphs, has_open_rows
-from .torch import Emissions
+from ...models.vocabulary import WORD_INPUTS, Vocabulary
+from .onnx import Graphs, has_open_rows, layout
 
 Tensors = dict[str, Tensor]
 
@@ -61,7 +60,8 @@ class Int8Layer(FloatLayer):
         inputs, states = (pad(weights, (SPARES, 0, SPARES, 0)) for weights in (inputs * extremes, states))
         spare_biases = SATURATED * torch.tensor([[1, 1], [1, 1], [1, 1], [-1, 1]])  # the last gate is the new content
         biases = [torch.cat([spare_biases, biases[0]], 1), pad(biases[1], (SPARES, 0))]
-        constants = super().prepare(inputs, states, biases, extremes) | {"stretch": 1 / extremes}
+        constants = super().prepare(inputs, states, biases, extremes)
+        constants["stretch"] = torch.cat([torch.tensor([-1.0, 1.0]), 1 / extremes])
         for name in "WR":
             scales = constants[name].abs().amax(-1).clamp(min=1e-12) / LARGEST_WEIGHT
             constants[name] = (constants[name].mT / scales).round().to(torch.int8)
@@ -69,8 +69,7 @@ class Int8Layer(FloatLayer):
         return constants
 
     def forward(self, values: Tensor) -> Tensor:
-        spares = torch.tensor([-1.0, 1.0]).expand(*values.shape[:2], SPARES)
-        values = torch.cat([spares, values * self.stretch], -1)
+        values = pad(values, (SPARES, 0), value=1.0) * self.stretch
         unused = [None] * 4  # lengths, first states, first cells and peepholes
         inputs = [values, self.W, self.R, self.B, *unused, self.W_scale, self.W_zero, self.R_scale, self.R_zero]
         states = _lstm_operator("com.microsoft::DynamicQuantizeLSTM", inputs, SPARES + self.units, version=1)
@@ -98,11 +97,30 @@ class OnnxLSTM(nn.Sequential):
             extremes = torch.ones(layer.units)
         return constants
 
-    def forward(self, values: Tensor) -> tuple[Tensor, None]:
-        return super().forward(values.transpose(0, 1)).transpose(0, 1), None
+    def forward(self, values: Tensor, steps: Tensor, places: Tensor) -> Tensor:  # type: ignore[override]
+        """From a row for each character to its state, by way of a `layout`."""
+        states = super().forward(embedding(steps, values))
+        return embedding(places, states.reshape(-1, int(states.shape[-1])))
 
 
-class Preparation(Emissions):
+class Network(nn.Module):
+    """The model's layers, less the CRF, for texts that lie end to end. Weights keep their names in a checkpoint."""
+
+    def __init__(self, model: WCLSTMForTokenClassification) -> None:
+        super().__init__()
+        self.wc_lstm, self.classifier = model.wc_lstm, model.classifier
+
+    def forward(self, given: Tensors) -> Tensor:
+        """Once `OnnxLSTM`s stand in for the LSTMs."""
+        inputs = self.wc_lstm.lstm_inputs(*(given[name] for name in ("input_ids", *WORD_INPUTS)))
+        states = [
+            self.wc_lstm.get_submodule(f"{way}_lstm")(values, given[f"{way}_steps"], given[f"{way}_places"])
+            for way, values in zip(("forward", "backward"), inputs, strict=True)
+        ]
+        return self.classifier(torch.cat(states, -1))
+
+
+class Preparation(Network):
     """Computes the constants of the network in which `stand_ins` have replaced the LSTMs."""
 
     def __init__(self, model: WCLSTMForTokenClassification, precision: str) -> None:
@@ -137,17 +155,17 @@ def trace(model: WCLSTMForTokenClassification, vocabulary: Vocabulary, precision
     weights, constants = preparation.weights(), _prefixed(CONSTANT, preparation())
     prepare = _export(lambda given: tuple(functional_call(preparation, given).values()), weights, {}, list(constants))
 
-    network = Emissions(model)
+    network = Network(model)
     for path, stand_in in preparation.stand_ins.items():
         network.set_submodule(path, stand_in)
     weights = {name: value for name, value in weights.items() if has_open_rows(name)} | constants
 
     def emissions(given: Tensors) -> Tensor:
         own = {name.removeprefix(CONSTANT): given[name] for name in weights}
-        return functional_call(network, own, (given, given[LENGTHS]))
+        return functional_call(network, own, (given,))
 
-    batch = {name: torch.tensor(rows).unflatten(0, (2, 3)) for name, rows in vocabulary.encode(["...", "..."]).items()}
-    graph = _export(emissions, weights, batch | {LENGTHS: torch.tensor([3, 3])}, ["emissions"])
+    batch = vocabulary.encode(["...", "..."]) | layout((3, 3))
+    graph = _export(emissions, weights, {name: torch.tensor(rows) for name, rows in batch.items()}, ["emissions"])
     _make_constant(graph.graph)
     return Graphs(prepare.SerializeToString(), graph.SerializeToString())
 
@@ -164,7 +182,7 @@ def _export(function: Callable[[Tensors], Any], weights: Tensors, batch: Tensors
             return function(given)
 
     given = {name: value.detach() for name, value in (batch | weights).items()}
-    shapes = {name: dict.fromkeys(range(value.ndim), Dim.AUTO) for name, value in batch.items()}
+    shapes = {name: dict.fromkeys(range(value.ndim), Dim.AUTO(min=2)) for name, value in batch.items()}
     shapes |= {name: {0: Dim.DYNAMIC} if has_open_rows(name) else {} for name in weights}
     with _tracing, _quiet_exporter():
         program: Any = torch.onnx.export(
