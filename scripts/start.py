@@ -30,7 +30,7 @@ from .teacher import Teacher, teacher_inputs, trained_teacher
 SHAPE = {"strategy": "joined", "both_word_ends": True, "projection_size": 96, "hidden_size": 128}
 SHAPE |= {"char_embedding_size": 64, "word_embedding_size": 32, "quantized_words": True}
 PRETRAINING = {"dropout": 0.04, "word_dropout": 0.02}
-FINE_TUNING = {"dropout": 0.1, "word_dropout": 0.05, "freeze_char_embeddings": True, "freeze_word_embeddings": True}
+FINE_TUNING = {"dropout": 0.1, "word_dropout": 0.05, "freeze_char_embeddings": False, "freeze_word_embeddings": True}
 STEPS, LEARNING_RATE, STATE_WEIGHT, LABEL_WEIGHT = 2500, 4e-3, 1.0, 1.0
 RESERVED_ROWS, LEAST_CHARACTER_COUNT, LONGEST_FLAGGED = 2, 3, 8
 LEVELS = 15  # on each side of 0. More would compress less in the wheel

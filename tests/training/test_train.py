@@ -5,6 +5,7 @@ import subprocess
 import sys
 from collections import Counter
 from dataclasses import replace
+from pathlib import Path
 from unittest.mock import Mock
 
 import pytest
@@ -13,7 +14,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from safetensors.torch import load_file
 
-from wc_lstm_hf import Tagger, build_model, encode_dataset, evaluate_tagger, load_corpus, train
+from wc_lstm_hf import (
+    Tagger,
+    WCLSTMTokenizer,
+    build_model,
+    encode_dataset,
+    evaluate_tagger,
+    load_corpus,
+    pretrained_path,
+    train,
+)
 from wc_lstm_hf.checkpoints import WORK_FOLDER
 from wc_lstm_hf.corpora.example import Example
 from wc_lstm_hf.corpora.loading import read_corpus
@@ -23,7 +33,8 @@ from wc_lstm_hf.training.encoding import Pieces, SimilarLengthSampler, collate, 
 from wc_lstm_hf.training.evaluation import score
 from wc_lstm_hf.training.recipes import RECIPES, Recipe
 from wc_lstm_hf.training.start import resolve_start
-from wc_lstm_hf.training.trainer import Progress, training_arguments, training_seen_words
+from wc_lstm_hf.training.trainer import Progress, training_arguments
+from wc_lstm_hf.training.word_vectors import training_seen_words
 
 SHORT = Recipe(epochs=3)
 
@@ -43,6 +54,17 @@ def test_defaults_learn_and_the_saved_model_is_the_scored_one(splits, tmp_path):
     assert {file.suffix for file in tmp_path.iterdir()} == {".json", ".md", ".py", ".safetensors", ".txt"}
     with pytest.raises(FileExistsError, match="finished model"):
         train(*splits, tmp_path)
+
+
+@pytest.mark.parametrize("frozen", [False, True])
+def test_the_starts_bytes_change_only_for_words_of_the_corpus(splits, tmp_path, frozen):
+    train(*splits, tmp_path, recipe=Recipe(epochs=2, config={"freeze_word_embeddings": True} if frozen else {}))
+    before = load_file(Path(pretrained_path("start"), "model.safetensors"))["words.embeddings.weight"]
+    after = load_file(tmp_path / "model.safetensors")["wc_lstm.words.embeddings.weight"]
+    inputs = WCLSTMTokenizer.from_pretrained(tmp_path).vocabulary.encode([example.text for example in splits[0]])
+    changed = set((before != after).any(1).nonzero().flatten().tolist())
+    assert after.dtype == torch.int8 and bool(changed) != frozen
+    assert changed <= {*inputs["forward_word_ids"].flat, *inputs["backward_word_ids"].flat} - {0, 1}
 
 
 def test_the_papers_recipe_learns_from_vectors_alone(splits, tmp_path):
@@ -156,8 +178,8 @@ def test_training_only_the_seen_words_gives_the_same_step():
         )
         dataset = encode_examples([Example("南京市", (Span(0, 3, "LOC"),))], tokenizer.vocabulary, model.labels)
         model.config.freeze_word_embeddings = not restricted  # the context then leaves the model alone
-        with training_seen_words(model, tokenizer.vocabulary, ["南京市"]):
-            assert len(model.wc_lstm.words.embeddings.weight) == (4 if restricted else 6)
+        with training_seen_words(model, tokenizer.vocabulary, ["南京市"], Recipe()):
+            assert len(next(model.wc_lstm.words.embeddings.parameters())) == (5 if restricted else 6)
             model(**collate(dataset)).loss.backward()
             torch.optim.Adam(model.parameters()).step()
         results.append(model.state_dict())

@@ -24,7 +24,8 @@ from .recipes import Recipe, as_recipe
 from .run_folder import fingerprint
 from .scores import Scores
 from .start import Start, resolve_start
-from .trainer import RecipeTrainer, training_arguments, training_seen_words
+from .trainer import RecipeTrainer, training_arguments
+from .word_vectors import training_seen_words
 
 logger = logging.getLogger(__name__)
 
@@ -161,7 +162,7 @@ def train_from(
         return score(Tagger.from_model(model, tokenizer), dev)
 
     logger.info(f"Training on {len(pieces):,} sentences for {recipe.epochs} epochs: {listed(model.config.head_types)}.")
-    with training_seen_words(model, vocabulary, (piece.text for piece in pieces)):
+    with training_seen_words(model, vocabulary, (piece.text for piece in pieces), recipe):
         trainer = RecipeTrainer(model, arguments, recipe, pieces, pieces.lengths, batch_of, lambda: dev_scores().f1)
         trainer.train_or_resume(run, overwrite)
     scores = dev_scores()

@@ -4,26 +4,19 @@ import logging
 import math
 import re
 import shutil
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 from safetensors import SafetensorError
-from torch import Tensor, nn
+from torch import Tensor
 from torch.utils.data import DataLoader
 from tqdm import tqdm
 from transformers import PrinterCallback, Trainer, TrainerCallback, TrainingArguments
 
 from ..devices import checked_device, has_bfloat16
-from ..models.checkpoint_format import FIRST_ROW
-from ..models.encoders import is_learning
-from ..models.modeling_wc_lstm import WCLSTMForTokenClassification
-from ..models.vocabulary import WORD_INPUTS, Vocabulary
-from ..tagging.batching import chunk_stream
 from . import run_folder
 from .adversarial import clean_and_adversarial
 from .encoding import SimilarLengthSampler
@@ -221,47 +214,3 @@ class RecipeTrainer(Trainer):
         self.log(metrics)
         self.control.should_evaluate = False
         return metrics
-
-
-class SeenRows(nn.Module):
-    """An embedding of which only `rows` are parameters. The other rows would never get a gradient."""
-
-    whole: Tensor
-    places: Tensor
-
-    def __init__(self, whole: Tensor, rows: Tensor) -> None:
-        super().__init__()
-        self.weight = nn.Parameter(whole[rows])
-        places = torch.full((len(whole),), -1, device=whole.device).index_put((rows,), torch.arange(len(rows)).to(rows))
-        self.register_buffer("whole", whole, persistent=False)
-        self.register_buffer("places", places, persistent=False)
-
-    def forward(self, word_ids: Tensor) -> Tensor:
-        places = self.places[word_ids]
-        if is_learning(self):
-            return nn.functional.embedding(places, self.weight)
-        return torch.where(places.unsqueeze(-1) < 0, self.whole[word_ids], self.weight[places])
-
-
-@contextmanager
-def training_seen_words(
-    model: WCLSTMForTokenClassification, vocabulary: Vocabulary, texts: Iterable[str]
-) -> Iterator[None]:
-    """Within this block the optimiser sees only the vectors of the words in `texts`, however large the lexicon."""
-    words = model.wc_lstm.words
-    if words is None or model.config.freeze_word_embeddings:
-        yield
-        return
-    embeddings = words.embeddings
-    used = np.arange(len(embeddings.weight)) < FIRST_ROW
-    for chunk in chunk_stream(texts, 100_000):
-        inputs = vocabulary.encode(chunk, mark_gaps=True)
-        for name in WORD_INPUTS:
-            used[inputs[name].clip(min=0)] = True
-    rows = torch.from_numpy(np.flatnonzero(used)).to(model.device)
-    words.embeddings = seen = SeenRows(embeddings.weight.detach(), rows)
-    try:
-        yield
-    finally:
-        embeddings.weight.data = seen.whole.index_put((rows.to(seen.whole.device),), seen.weight.detach())
-        words.embeddings = embeddings
