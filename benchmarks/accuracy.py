@@ -1,6 +1,6 @@
 """Train and score on the public corpora. Finished runs are kept in --runs, so the command resumes.
 
-python -m benchmarks.accuracy defaults msra paper paper-msra paper-sgd
+python -m benchmarks.accuracy defaults msra options paper paper-msra paper-sgd skip-gram skip-gram-msra
 """
 
 import json
@@ -9,23 +9,21 @@ import multiprocessing
 import random
 import shutil
 import statistics
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
 from scripts.msra import msra_splits
 from wc_lstm_hf import Tagger
 from wc_lstm_hf.corpora.loading import read_corpus
-from wc_lstm_hf.corpora.vectors import Vectors
 from wc_lstm_hf.training.evaluation import score
 from wc_lstm_hf.training.recipes import RECIPES, Recipe
-from wc_lstm_hf.training.start import PAPER_VECTOR_SIZE, bundled_vectors
 from wc_lstm_hf.training.train import hold_out, train
 
+from . import starts
 from .common import parser, print_header, print_row
 
 FILES = {
@@ -62,7 +60,7 @@ class Row(NamedTuple):
     recipe: Recipe
     seeds: int = 3
     paper: str = ""
-    start: Path | None = None
+    start: Callable = starts.bundled
 
 
 def changed(recipe, **config):
@@ -71,16 +69,36 @@ def changed(recipe, **config):
 
 def paper_rows(corpus, recipe, seeds):
     return [
-        Row(corpus, name, changed(recipe, strategy=name.split(",")[0]), seeds, figures)
+        Row(corpus, name, changed(recipe, strategy=name.split(",")[0]), seeds, figures)._replace(
+            start=starts.random_word_vectors if "random" in name else starts.bundled
+        )
         for name, figures in PAPER[corpus].items()
     ]
 
 
+def skip_gram_row(corpus, strategy, recipe, seeds):
+    recipe = changed(recipe, strategy=strategy)
+    return Row(corpus, f"{strategy}, skip-gram", recipe, seeds, PAPER[corpus][strategy], starts.skip_gram_vectors)
+
+
 DEFAULT = RECIPES["default"]
 MSRA_SCHEDULE = {"epochs": 6, "batch_size": 32, "optimizer": "adamw", "learning_rate": 0.008}
+OPTIONS = {
+    "no adversarial steps": (replace(DEFAULT, adversarial=0.0), starts.bundled),
+    "frozen vectors": (changed(DEFAULT, freeze_word_embeddings=True, freeze_char_embeddings=True), starts.bundled),
+    "untrained encoder": (replace(DEFAULT, encoder_share=0.6), starts.untrained_encoder),
+    "plain vectors": (replace(DEFAULT, learning_rate=0.006, from_vectors=True), starts.bundled),
+}
 SUITES = {
     "defaults": [Row(corpus, "defaults", DEFAULT) for corpus in [*FILES, "MSRA 1500", "CLUENER 1500"]],
     "msra": [Row("MSRA", "defaults", DEFAULT, 1)],
+    "options": [
+        Row(corpus, name, recipe, start=start)
+        for corpus in ("Weibo", "MSRA 1500", "CLUENER 1500")
+        for name, (recipe, start) in ({"defaults": (DEFAULT, starts.bundled)} | OPTIONS).items()
+    ],
+    "skip-gram": [skip_gram_row(corpus, "longest", RECIPES["paper-adamw"], 3) for corpus in ("Resume", "Weibo")],
+    "skip-gram-msra": [skip_gram_row("MSRA", "average", replace(RECIPES["paper-large"], **MSRA_SCHEDULE), 1)],
     "paper": [row for corpus in ("Resume", "Weibo") for row in paper_rows(corpus, RECIPES["paper-adamw"], 3)],
     "paper-msra": paper_rows("MSRA", replace(RECIPES["paper-large"], **MSRA_SCHEDULE), 1),
     "paper-sgd": [Row("Resume", "longest, SGD", RECIPES["paper"], 1, PAPER["Resume"]["longest"])],
@@ -100,12 +118,6 @@ def splits(data, corpus):
     return random.Random(0).sample(examples, int(size)) if size else examples, dev, test
 
 
-def random_word_vectors(seed):
-    words, bound = bundled_vectors()[0].words, (3 / PAPER_VECTOR_SIZE) ** 0.5
-    table = np.random.default_rng(seed).uniform(-bound, bound, (len(words), PAPER_VECTOR_SIZE)).astype(np.float32)
-    return Vectors(words, np.arange(len(words)), table)
-
-
 def test_figures(folder, examples, test):
     tagger, seen = Tagger.from_pretrained(folder, engine="torch"), {example.text for example in examples}
     scores = score(tagger, test)
@@ -119,8 +131,7 @@ def result(data, runs, device, row, seed):
     folder = runs / f"{row.corpus}, {row.name}, seed {seed}"
     if not (file := runs / f"{folder.name}.json").exists():
         examples, dev, test = splits(data, row.corpus)
-        lexicon = random_word_vectors(seed) if "random" in row.name else None
-        options = {"recipe": row.recipe, "start": row.start, "lexicon": lexicon, "seed": seed, "device": device}
+        options = row.start(data, runs, seed) | {"recipe": row.recipe, "seed": seed, "device": device}
         dev_f1 = train(examples, dev, folder, overwrite=True, **options).f1
         file.write_text(json.dumps({"dev": dev_f1} | test_figures(folder, examples, test)))
         shutil.rmtree(folder)

@@ -18,7 +18,7 @@ from wc_lstm_hf.training import trainer
 from wc_lstm_hf.training.recipes import RECIPES, Recipe
 
 # The modules that are no commands, each with a command that runs it.
-PARTS = {"chart": "peers", "systems": "peers", "pp_crfsuite": "pp_accuracy"}
+PARTS = {"chart": "peers", "starts": "accuracy", "systems": "peers", "pp_crfsuite": "pp_accuracy"}
 # Like the stand-in for spaCy's pipeline, it finds the places alone: a third of the entities, for an F1 of 50.
 LAC = f"""
 import re
@@ -85,7 +85,7 @@ def few_vectors(monkeypatch):
         Vectors(entries, np.arange(len(entries)), np.random.default_rng(0).random((len(entries), 50), np.float32))
         for entries in (PLACES, sorted(set("".join(PLACES))))
     )
-    for module in ("benchmarks.accuracy", "benchmarks.training", "wc_lstm_hf.training.start"):
+    for module in ("benchmarks.starts", "benchmarks.training", "wc_lstm_hf.training.start"):
         monkeypatch.setattr(f"{module}.bundled_vectors", lambda: (words, characters))
 
 
@@ -109,6 +109,7 @@ def test_common():
 
 def test_accuracy(table, few_vectors):
     chosen = [accuracy.SUITES["defaults"][3], accuracy.SUITES["paper"][-1], accuracy.SUITES["paper-msra"][0]]
+    chosen += [accuracy.SUITES["options"][3], accuracy.SUITES["skip-gram"][0]]
     suites = {"small": [row._replace(recipe=replace(row.recipe, epochs=1), seeds=1) for row in chosen]}
     rows = table("accuracy", "small", SUITES=suites)
     assert [row[:2] for row in rows[1:]] == [[row.corpus, row.name] for row in chosen]
