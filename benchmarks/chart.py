@@ -1,29 +1,27 @@
-"""The README's chart of F1 against speed."""
+"""The README's chart: the speed of each system at its best, and the F1 of those that are trained."""
 
 import matplotlib.pyplot as plt
 
-PUBLISHED_BERT_F1 = 94.95  # on MSRA test; the pipeline that is timed has no trained head
+OURS, OTHERS = "#c2410c", "#64748b"
 
 
-def draw(points, path):
-    """`points` holds (characters a second, F1) by system."""
-    shown = {
-        "wc_lstm_hf Tagger": points["Tagger"],
-        'wc_lstm_hf pipeline("ner")': points["Stock pipeline, batch 64"],
-        "BERT-base, trained on MSRA": (points["BERT-base pipeline"][0], PUBLISHED_BERT_F1),
-        "LAC": points["LAC"],
-        "LAC's network alone": (points["LAC's network alone, batched"][0], points["LAC"][1]),
-        "spaCy": points["spaCy"],
-    }
-    plt.rcParams["svg.fonttype"] = "none"
-    figure, axes = plt.subplots(figsize=(7.5, 2.8), layout="constrained")
-    for name, point in shown.items():
-        colour = "#c2410c" if name.startswith("wc_lstm_hf") else "#475569"
-        axes.scatter(*point, color=colour, s=50)
-        axes.annotate(name, point, xytext=(0, 8), textcoords="offset points", ha="center", color=colour, size=9)
-    axes.set(
-        xscale="log", xlim=(100, 2e6), ylim=(65, 100), xlabel="Characters a second, 2 CPU cores", ylabel="MSRA test F1"
-    )
-    axes.xaxis.set_major_formatter("{x:,.0f}")
-    axes.spines[["top", "right"]].set_visible(False)
+def draw(systems, path):
+    """`systems` holds (characters a second, F1 by corpus) by name, ours first."""
+    speeds, scores = zip(*systems.values(), strict=True)
+    plt.rcParams |= {"svg.fonttype": "none", "svg.hashsalt": "", "font.size": 9}
+    ratios = [2.5, *[1] * len(scores[0])]
+    figure, panels = plt.subplots(1, len(ratios), figsize=(8.5, 2.4), sharey=True, width_ratios=ratios, layout="tight")
+
+    def bars(axes, title, values, labels, room):
+        axes.bar_label(axes.barh(list(systems), values, color=[OURS, *[OTHERS] * len(values)]), labels, padding=3)
+        axes.set_title(title, loc="left", size=9, weight="bold")
+        axes.set(xlim=(0, room), xticks=[])
+        axes.tick_params(left=False)
+        axes.spines[["top", "right", "bottom"]].set_visible(False)
+
+    bars(panels[0], "Characters a second, 2 cores", speeds, [f"{each:,.0f}" for each in speeds], 1.2 * max(speeds))
+    for axes, corpus in zip(panels[1:], scores[0], strict=True):
+        labels = [f"{f1[corpus]:.1f}" if f1 else "untrained" for f1 in scores]
+        bars(axes, f"F1, {corpus}", [f1.get(corpus, 0) for f1 in scores], labels, 120)
+    panels[0].invert_yaxis()
     figure.savefig(path, metadata={"Date": None})

@@ -1,87 +1,122 @@
-"""Speed, F1 and memory of us and the peers on MSRA test, from Python strings to entities, in one run.
+"""Speed, F1 and memory of us and the peers, each as shipped and at its best, in one run.
 
 python -m benchmarks.peers [--chart docs/speed.svg]
+
+Speed is that on MSRA test, from Python strings to entities. The first run also builds some models, in runs/peers.
 """
 
-import tempfile
+import statistics
 import time
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
-from scripts.msra import msra_test
+from . import encoders, systems
+from .common import in_fresh_process, parser, peak_megabytes, print_header, print_row
 
-from . import systems
-from .common import in_fresh_process, parser, peak_megabytes, print_header, print_row, speed
-
-SINGLE_CALLS = 1000
-BERT_SAMPLE = 15  # every fifteenth sentence
-
-
-def measure(load, texts, repeats):
-    tag = load()
-    bulk = speed(tag, texts, repeats)
-    latencies = []
-    for text in texts[:: len(texts) // SINGLE_CALLS or 5]:
-        started = time.perf_counter()
-        tag([text])
-        latencies.append(1000 * (time.perf_counter() - started))
-    return bulk, np.percentile(latencies, [50, 99]), tag(texts) if repeats > 1 else None, peak_megabytes()
+SECONDS, SINGLE_CALLS = 3, 1000  # a system reads the texts again and again for so long, and at least once
+RUN = 16  # a slow system reads a sample: runs of so many sentences of similar length, which batch as well as all do
+CORPORA = ("MSRA test", "Weibo test")
+LAC_NETWORK, SPACY_ON_ALL_CORES = "LAC's network alone, batched", "spaCy, a process a core"
 
 
-def save_paper_size_model(folder, examples):
-    """Trained for a moment, only so that it finds entities at a realistic rate."""
-    from dataclasses import replace
-
-    from wc_lstm_hf.training.recipes import RECIPES
-    from wc_lstm_hf.training.train import train
-
-    train(examples, None, folder, recipe=replace(RECIPES["paper-adamw"], epochs=2))
+def sample(texts, share):
+    """One run in `share`, spread evenly over the lengths."""
+    ordered = sorted(texts, key=len)
+    starts = range(0, len(ordered), RUN)
+    return [text for start in starts[share // 2 :: share] or starts for text in ordered[start : start + RUN]]
 
 
-def prepare_engines(*models):
-    for model in models:
-        for engine in ("auto", "float32"):
-            systems.tagger(model, engine=engine)(["北京"])
+def timed(tag, texts):
+    started = time.perf_counter()
+    return tag(texts), time.perf_counter() - started
 
 
-def main(data, chart):
+def measure(load, texts, others=None):
+    """Characters a second, the milliseconds of one sentence, peak memory, and the entities of `texts` and `others`."""
+    tag, times = load(), []
+    tag(texts[:8])
+    while sum(times) < SECONDS or not times:
+        found, seconds = timed(tag, texts)
+        times.append(seconds)
+    bulk, memory = sum(map(len, texts)) / statistics.median(times), peak_megabytes()
+    latencies = [1000 * timed(tag, [text])[1] for text in texts[:1] + texts[:: len(texts) // SINGLE_CALLS or 4]]
+    return bulk, np.percentile(latencies[1:], [50, 99]), memory, [found, tag(others)] if others else []
+
+
+def prepare(data, small, transformers):
+    """What is missing of the models, and the engines of ours."""
+    if not (small / "config.json").exists():  # trained for a moment, only so that it finds entities at a realistic rate
+        from dataclasses import replace
+
+        from scripts.open_corpora import uner
+        from wc_lstm_hf.training.recipes import RECIPES
+        from wc_lstm_hf.training.train import train
+
+        train(uner(data, "train"), None, small, recipe=replace(RECIPES["paper-adamw"], epochs=2))
+    for model in ("ner", small):
+        systems.tagger(model)(["北京"])
+    for name, file in transformers.items():
+        if not file.exists():
+            encoders.save_int8(encoders.SHAPES[name], file)
+
+
+def main(data, runs, chart):
     # Not at the top, where they would count towards each system's memory.
-    from scripts.general_tests import score_types
-    from scripts.open_corpora import uner
+    from scripts.general_tests import score_types, weibo_test
+    from scripts.msra import msra_test
 
-    test = msra_test(data)
-    texts = [example.text for example in test]
-    with tempfile.TemporaryDirectory() as small:
-        in_fresh_process(save_paper_size_model, small, uner(data, "train"))
-        in_fresh_process(prepare_engines, "ner", small)
-        contestants = {
-            "LAC": (systems.lac, texts, 2),
-            "LAC's network alone, batched": (systems.lac_network, texts, 5),
-            "Tagger": (systems.tagger, texts, 5),
-            "Tagger, float32": (partial(systems.tagger, engine="float32"), texts, 3),
-            "Tagger, torch": (partial(systems.tagger, engine="torch"), texts, 3),
-            "Tagger, one thread": (partial(systems.tagger, threads=1), texts, 3),
-            "Tagger, paper-size model": (partial(systems.tagger, small), texts, 5),
-            "Stock pipeline, batch 64": (systems.stock_pipeline, texts, 2),
-            "spaCy": (systems.spacy, texts, 2),
-            "BERT-base pipeline": (systems.bert, texts[::BERT_SAMPLE], 1),
+    tests = dict(zip(CORPORA, (msra_test(data), weibo_test(data)), strict=True))
+    both = texts, _ = [[example.text for example in test] for test in tests.values()]
+    small, transformers = runs / "paper-size", {name: runs / f"{name}.onnx" for name in encoders.SHAPES}
+    in_fresh_process(prepare, data, small, transformers)
+    # The three whose ratios matter most come together, so that the machine changes least between them.
+    contestants = {
+        "LAC": (systems.lac, *both),
+        "Tagger": (systems.tagger, *both),
+        LAC_NETWORK: (systems.lac_network, texts),
+        "Tagger, float32": (partial(systems.tagger, engine="float32"), *both),
+        "Tagger, torch": (partial(systems.tagger, engine="torch"), *both),
+        "Tagger, one thread": (partial(systems.tagger, threads=1), *both),
+        "Tagger, paper-size model": (partial(systems.tagger, small), texts),
+        "Stock pipeline, batch 64": (systems.stock_pipeline, *both),
+        "spaCy": (systems.spacy, *both),
+        SPACY_ON_ALL_CORES: (partial(systems.spacy, on_all_cores=True), texts),
+        **{
+            f"{name}, int8, batched": (partial(systems.transformer, file), sample(texts, 15))
+            for name, file in transformers.items()
+        },
+        "BERT-base pipeline": (systems.bert, texts[::50]),
+    }
+    figures = "Characters/s", "Against LAC", "One sentence, ms: median", "99%", "Peak MB"
+    print_header("System", *figures, *(f"F1, {corpus}" for corpus in tests))
+    speeds, scores = {}, {}
+    for name, contestant in contestants.items():
+        speeds[name], (median, slowest), memory, found = in_fresh_process(measure, *contestant)
+        f1 = scores[name] = {
+            corpus: 100 * score_types(tests[corpus], spans).f1 for corpus, spans in zip(tests, found, strict=False)
         }
-        print_header("System", "Characters/s", "Against LAC", "One sentence, ms: median", "99%", "F1", "Peak MB")
-        points = {}
-        for name, contestant in contestants.items():
-            bulk, (median, slowest), found, memory = in_fresh_process(measure, *contestant)
-            f1 = 100 * score_types(test, found).f1 if found and "paper" not in name else None
-            points[name] = bulk, f1
-            figures = f"{bulk:,.0f}", f"{bulk / points['LAC'][0]:.3g}", f"{median:.2f}", f"{slowest:.2f}"
-            print_row(name, *figures, "" if f1 is None else f"{f1:.2f}", f"{memory:,.0f}")
+        figures = f"{speeds[name]:,.0f}", f"{speeds[name] / speeds['LAC']:.3g}", f"{median:.2f}", f"{slowest:.2f}"
+        print_row(name, *figures, f"{memory:,.0f}", *(f"{f1[corpus]:.2f}" if f1 else "" for corpus in tests))
+
+    best = {
+        "wc_lstm_hf Tagger": (speeds["Tagger"], scores["Tagger"]),
+        LAC_NETWORK: (speeds[LAC_NETWORK], scores["LAC"]),
+        "spaCy": (max(speeds["spaCy"], speeds[SPACY_ON_ALL_CORES]), scores["spaCy"]),
+        **{f"{name}, int8": (speeds[f"{name}, int8, batched"], {}) for name in transformers},
+    }
+    print_header("Peer at its best", "Tagger is so many times as fast")
+    for name, (speed, _) in list(best.items())[1:]:
+        print_row(name, f"{speeds['Tagger'] / speed:.3g}")
     if chart:
         from .chart import draw
 
-        draw(points, chart)
+        draw(best, chart)
 
 
 if __name__ == "__main__":
     arguments = parser(__doc__)
-    arguments.add_argument("--chart", help="write F1 against speed to this SVG file")
+    arguments.add_argument("--runs", type=Path, default=Path("runs/peers"))
+    arguments.add_argument("--chart", help="draw speed and F1 in this SVG file")
     main(**vars(arguments.parse_args()))

@@ -26,6 +26,10 @@ def traditional(examples: Sequence[Example]) -> list[Example]:
     return converted
 
 
+def weibo_test(data: Path) -> list[Example]:
+    return read_corpus(data / "weibo" / "test.char.bmes", label_map=WEIBO_TYPES)
+
+
 def general_tests(data: Path) -> dict[str, list[Example]]:
     own = held_out_set(data, "test")
     return {
@@ -34,7 +38,7 @@ def general_tests(data: Path) -> dict[str, list[Example]]:
         "AISHELL test": aishell(data, "test"),
         "CMNER test": cmner(data, "test"),
         "UNER test": uner(data, "test"),
-        "Weibo test": read_corpus(data / "weibo" / "test.char.bmes", label_map=WEIBO_TYPES),
+        "Weibo test": weibo_test(data),
         "MSRA test": msra_test(data),
     }
 

@@ -3,22 +3,24 @@
 import json
 import logging
 import os
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
+import onnx
 import pytest
 import spacy
 from miniature import PLACES, Miniature, modules_of, run, save_bert, write
 
-from benchmarks import accuracy, common, scale, systems, training
+from benchmarks import accuracy, common, encoders, peers, scale, systems, training
 from wc_lstm_hf import Tagger, WCLSTMConfig
 from wc_lstm_hf.corpora.vectors import Vectors
 from wc_lstm_hf.training import trainer
 from wc_lstm_hf.training.recipes import RECIPES, Recipe
 
 # The modules that are no commands, each with a command that runs it.
-PARTS = {"chart": "peers", "starts": "accuracy", "systems": "peers", "pp_crfsuite": "pp_accuracy"}
+PARTS = {**dict.fromkeys(["chart", "encoders", "systems"], "peers"), "starts": "accuracy", "pp_crfsuite": "pp_accuracy"}
 # Like the stand-in for spaCy's pipeline, it finds the places alone: a third of the entities, for an F1 of 50.
 LAC = f"""
 import re
@@ -167,10 +169,26 @@ def test_new_type(table, monkeypatch):
 def test_peers(table, mini, monkeypatch):
     monkeypatch.setitem(RECIPES, "paper-adamw", Recipe())  # the bundled shape, which needs no tracing
     monkeypatch.setattr("benchmarks.systems.lac_network", lambda: lambda texts: None)  # the stand-in has no network
-    rows = by_name(table("peers", "--chart", "chart.svg"))
-    assert len(rows) == 11 and rows["LAC"][4] == rows["spaCy"][4] == "50.00"
-    assert all(number(rows[name][4]) > 80 for name in ("Tagger", "Tagger, torch", "Stock pipeline, batch 64"))
-    assert "wc_lstm_hf Tagger" in (mini.root / "chart.svg").read_text(encoding="utf-8")
+    for name, shape in encoders.SHAPES.items():
+        monkeypatch.setitem(encoders.SHAPES, name, encoders.Shape(2, 8, 2, 16, 4 if shape.embedding < 256 else 8))
+    rows = table("peers", "--chart", "chart.svg", SECONDS=0)
+    measured, best = by_name(rows[1:15]), by_name(rows[16:])
+    assert measured["LAC"][5] == measured["spaCy"][5] == "50.00" and measured["BERT-base, int8, batched"][5:] == [
+        "",
+        "",
+    ]
+    for name in ("Tagger", "Tagger, torch", "Stock pipeline, batch 64"):
+        assert all(number(f1) > 70 for f1 in measured[name][5:])
+    chart = (mini.root / "chart.svg").read_text(encoding="utf-8")
+    assert len(best) == 5 and all(name in chart for name in best) and chart.count("untrained") == 6
+    network = onnx.load(mini.root / "runs" / "peers" / "BERT-base.onnx")
+    operators = Counter(node.op_type for node in network.graph.node)
+    assert (operators["QAttention"], operators["MatMulInteger"], operators["MatMul"]) == (2, 7, 0)
+
+
+def test_a_sample_has_the_mean_length_of_the_whole():
+    lengths = list(map(len, peers.sample(["字" * (number % 300) for number in range(4800)], 15)))
+    assert len(lengths) == 320 and np.mean(lengths) == pytest.approx(150, abs=1)
 
 
 def test_pp_accuracy(table):
@@ -203,7 +221,7 @@ def test_scale(table, case, monkeypatch):
     monkeypatch.setattr("datasets.disable_progress_bars", lambda: None)
     sizes = {"ENTRIES": 100, "LONG_TEXTS": [2000], "FILE_BYTES": 5000, "MATRIX_SIZE": 64, "STARTS": 1}
     rows = table("scale", case, **sizes)[1:]
-    assert len(rows) == {"shapes": 5, "patterns": 3, "records": 3, "start_up": 3}.get(case, 1)
+    assert len(rows) == {"shapes": 4, "patterns": 3, "records": 3, "start_up": 4}.get(case, 1)
     assert all(number(result) >= 0 for _, result in rows)
 
 
@@ -215,7 +233,7 @@ def test_the_operations_cover_the_projection_the_lstms_and_the_head(tagger):
 
 
 def test_fifty_types_find_what_the_bundled_ones_do(tagger, tmp_path):
-    scale.save_fifty_types(tmp_path)
+    scale.save_with_types(tmp_path, 50)
     wider, texts = Tagger.from_pretrained(tmp_path), ["2024年5月1日，王芳在杭州花300元买了《红楼梦》，便宜了15%。"]
     assert len(wider.emitter.states.types) == 50 and list(wider.spans(texts)[0]) == list(tagger.spans(texts)[0])
 
@@ -235,6 +253,15 @@ def test_training(table, few_vectors, monkeypatch):
     runs["Stock"] = (training.stock_trainer, 100, True)
     rows = table("training", RUNS=runs, EPOCHS=2, BASELINE_STEPS=2, BATCH_SIZE=8)[1:]
     assert [row[0] for row in rows] == list(runs) and all(number(row[1]) > 0 for row in rows)
+
+
+def test_training_race(table, few_vectors, monkeypatch):
+    monkeypatch.setattr(trainer, "Progress", trainer.Progress)
+    monkeypatch.setattr(Recipe, "sized_for", lambda self, *_: replace(self, epochs=6, batch_size=4))
+    _, baseline, ours = table("training", "--race", PATIENCE=2, BATCH_SIZE=4)
+    assert 30 < number(baseline[1]) <= number(ours[1]) and int(ours[2]) < 6 and baseline[4] == "1.0"
+    monkeypatch.setattr(training, "command_until", lambda *_: (0.1, 8, 1))
+    assert table("training", "--race", Baseline=None)[1:] == [baseline, [ours[0], "10.00", "8", "1", "never"]]
 
 
 def test_vectors(table):
