@@ -17,6 +17,7 @@ SOUNDS = "哈哈哈哈呵嘿嘻啊呜嗯哦哇啦吼哼唉咩喵呀嗷"
 EMOTICONS = "哈哈 嘻嘻 呵呵 偷笑 泪 爱你 心 鼓掌 害羞 可怜 抓狂 赞 月亮 蛋糕 兔子 熊猫 晕 汗 酷 good"
 REMARKS = "我去 天哪 么么哒 亲们 妈呀 楼主 小编 求关注 转发 回复 沙发 拜拜 加油 给力 无语"
 ENGLISH = "the a you is and to of my love good day new so what happy life style with this time thank best"
+UNKNOWN_SYMBOLS = range(0xF0000, 0xFFFFE)  # so many that they stay unknown to the model, as most emoji are
 PUNCTUATION = re.compile("[，。、；：！？,;!?“”「」《》（）]")
 CLAUSE_END = re.compile("[，。；！？,;]")
 HALF_WIDTH = str.maketrans("，。；：！？（）“”", ',.;:!?()""')
@@ -56,6 +57,10 @@ def noise(choose: random.Random) -> Example:
     return Example(choose.choices(list(kinds), list(kinds.values()))[0])
 
 
+def symbols(choose: random.Random) -> Example:
+    return Example("".join(map(chr, choose.sample(UNKNOWN_SYMBOLS, choose.choice([0, 0, 0, 1, 1, 2])))))
+
+
 class Augmenter:
     def __init__(self, materials: Materials, examples: Iterable[Example]) -> None:
         """Names come from the lists in `materials`, and from `examples`."""
@@ -92,6 +97,8 @@ class Augmenter:
             return joined([*(noise(choose) for _ in range(choose.randint(0, 1))), example, noise(choose)])
         if draw < 0.32:
             return Example(example.text.translate(HALF_WIDTH), example.spans)
+        if draw < 0.35:
+            return joined(each for part in parts_of(example) for each in (part, symbols(choose)))
         return example
 
     def keeping_labels(self, example: Example, choose: random.Random) -> Example:

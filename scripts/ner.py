@@ -29,7 +29,7 @@ from .own_corpus import NAME_TYPES, TYPES
 from .teacher import BERT
 
 TEACHER = Teacher(BERT, recipe=replace(HEAD_RECIPE, epochs=5))
-RECIPE = replace(RECIPES["student"], epochs=3, batch_size=96, config={"dropout": 0.05, "freeze_char_embeddings": False})
+RECIPE = replace(RECIPES["student"], epochs=3, batch_size=64, config={"dropout": 0.05})
 CANDIDATES, PASSAGE_CHARACTERS = 4, 40  # drawn for each passage that is kept; their usual length
 
 
