@@ -1,5 +1,6 @@
 """The `wc-lstm` command: arguments and printing only. Commands import heavy libraries when they run."""
 
+import atexit
 import errno
 import gc
 import io
@@ -53,6 +54,7 @@ def _drop_unwritable_output() -> None:
 def main() -> None:
     """Chinese named-entity recognition and prepositional-phrase chunking."""
     gc.set_threshold(100_000)  # imports and results make many objects, and few cycles
+    atexit.register(gc.freeze)  # or leaving would search them all for cycles
     logger = logging.getLogger("wc_lstm_hf")
     logger.handlers = [logging.StreamHandler()]
     logger.setLevel(logging.INFO)
