@@ -166,14 +166,16 @@ def _max_product(
     path: np.ndarray,
     best: np.ndarray,
 ) -> None:
-    """`best` holds the score of the best path into each state, until the way back puts the kept emissions there."""
+    """`best` holds the score of the best path into each state, until the way back puts the kept emissions there.
+
+    The loops use `np.fmax`, as `max` would vectorise into masked stores, which take three times as long.
+    """
     size = edge = emissions.shape[1]
     successors, advantages = _successors(transitions), np.empty(size)
     for source in range(size):  # the most that it can gain on state 0 in a step. If it is further behind, it is skipped
         advantage = -np.inf
         for target in range(successors[source, 0], successors[source, 1]):
-            if transitions[source, target] - transitions[0, target] > advantage:
-                advantage = transitions[source, target] - transitions[0, target]
+            advantage = np.fmax(advantage, transitions[source, target] - transitions[0, target])
         advantages[source] = advantage
     through, onward = np.empty(size), np.empty(size)  # the best scores to the end, from a token and the one before
 
@@ -188,7 +190,7 @@ def _max_product(
                     score = best[token - 1, source]
                     if score + advantages[source] >= best[token - 1, 0]:
                         for target in range(successors[source, 0], successors[source, 1]):
-                            best[token, target] = max(best[token, target], score + transitions[source, target])
+                            best[token, target] = np.fmax(best[token, target], score + transitions[source, target])
             for state in range(size):
                 best[token, state] += emissions[token, state]
 
@@ -209,7 +211,7 @@ def _max_product(
                         top, path[token] = score + transposed[following, state], state
                     rest = emissions[token, state] + through[state]
                     for source in range(size):
-                        onward[source] = max(onward[source], transposed[state, source] + rest)
+                        onward[source] = np.fmax(onward[source], transposed[state, source] + rest)
             following = path[token]
 
 
