@@ -90,8 +90,8 @@ def result(runs, corpus, splits, seed):
 
 def summary(values):
     """The mean and the standard deviation over seeds, in percent."""
-    spread = statistics.stdev(values) if len(values) > 1 else 0
-    return f"{100 * statistics.mean(values):.1f}" + (f" ± {100 * spread:.1f}" if spread else "")
+    spread = f" ± {100 * statistics.stdev(values):.1f}" if len(values) > 1 else ""
+    return f"{100 * statistics.mean(values):.1f}{spread}"
 
 
 if __name__ == "__main__":
