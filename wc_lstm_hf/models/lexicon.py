@@ -14,7 +14,7 @@ TAB, NEWLINE = 9, 10
 ROOT, NO_WORD = -1, -1
 
 # The trie is one open-addressed hash table of (parent, character), and a node is its own slot in that table.
-# Half a million words build in a few hundredths of a second, so no compiled form is saved.
+# A million words build in a tenth of a second, so no compiled form is saved.
 
 
 @kernel_part
