@@ -19,7 +19,7 @@ from .augmenting import Augmenter
 from .materials import Materials
 from .own_corpus import NAME_TYPES, TYPES
 
-RECIPE = replace(RECIPES["default"], epochs=3, batch_size=48, encoder_share=0.3, config={"dropout": 0.1})
+RECIPE = replace(RECIPES["default"], epochs=3, batch_size=64, encoder_share=0.3, config={"dropout": 0.1})
 COPIES = 2
 FACTORS = np.arange(0.6, 1.5, 0.025)
 

@@ -16,7 +16,7 @@ from .recipes import Recipe
 
 # For the start's table of bytes. A word gets few steps, so they are larger than the encoder's. Its change is often
 # left out, or the model would not learn what to do with the words that the corpus lacks.
-BOOST, CHANGE_DROPOUT = 5.0, 0.3
+BOOST, CHANGE_DROPOUT = 2.5, 0.3
 ROWS_A_SENTENCE = 2000  # of a batch: the optimiser steps every trained row, and should not outweigh the LSTMs
 
 
