@@ -18,12 +18,28 @@ SAMPLES = {
     "PHONE": [
         *("13912345678", "139 1234 5678", "139-1234-5678", "+86 139 1234 5678", "(+86)13912345678", "008613912345678"),
         *("010-62345678", "(021) 6234 5678", "0571 8823 4567", "+86 10 6234 5678", "400-812-3456", "+1 (212) 736-5000"),
+        *("013912345678", "139/1234/5678", "139·1234·5678", "139\u202f1234\u202f5678", "+86-(0)10-62345678"),
     ],
-    "EMAIL": ["li.lei+work@mail.example.com.cn", "13912345678@example.com"],
-    "URL": ["https://example.com/a_(b)/c?d=1&e=%20#f", "www.example.museum", "example.cn/x", "http://10.0.0.1:8080/"],
-    "ID_CARD": ["11010519491231002X", "11010519491231002x", "110105 19491231 002X", "110105-1949-1231-002X"],
+    "EMAIL": ["li.lei+work@mail.example.com.cn", "13912345678@example.com", "o'neil@example.com"],
+    "URL": [
+        "https://example.com/a_(b)/c?d=1&e=%20#f",
+        "www.example.museum",
+        "example.cn/x",
+        "http://10.0.0.1:8080/",
+        "bit.ly/3a",
+        "Example.COM",
+        "https://example.com/用户/甲?q=乙&r=1&t[]=a1",
+    ],
+    "ID_CARD": [
+        "11010519491231002X",
+        "11010519491231002x",
+        "110105 19491231 002X",
+        "110105-1949-1231-002X",
+        "1101 0519 4912 3100 2X",
+        "11010519491231002×",
+    ],
     "BANK_CARD": ["4111111111111111", "4111 1111 1111 1111", "6205-5000-0000-0000-004", "3782 822463 10005"],
-    "PLATE": ["京A12345", "粤B·D12345", "沪C 8K2M1", "冀J3852挂", "蘇e12345"],
+    "PLATE": ["京A12345", "粤B·D12345", "沪C 8K2M1", "冀J3852挂", "蘇e12345", "沪A1234领"],
 }
 
 
@@ -51,6 +67,13 @@ def test_each_kind_in_either_width(label, word):
         ("账号是", "1001234509006789", "BANK_CARD"),
         ("", "15412345678", "PHONE"),
         ("电话：", "62345678", "PHONE"),
+        ("Tel.", "6234.5678", "PHONE"),
+        ("", "9558801001234567890", "BANK_CARD"),
+        ("账号：", "123456789012", "BANK_CARD"),
+        ("", "lilei @ example.com", "EMAIL"),
+        ("", "lilei#163.com", "EMAIL"),
+        ("", "lilei@163。com", "EMAIL"),
+        ("", "粤BABC12", "PLATE"),
     ],
 )
 def test_what_no_checksum_or_plan_confirms_scores_lower(tagger, before, word, label):
@@ -73,11 +96,30 @@ def test_what_no_checksum_or_plan_confirms_scores_lower(tagger, before, word, la
             "报告.pdf",
             "9787020002207",
             "12345678",
+            "iPhone 15 128 256",
         ),
     ],
 )
 def test_other_numbers_and_codes_are_left(text):
     assert identifiers(text) == []
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("13912345678元旦再打", ["13912345678"]),
+        ("4111111111111111元", ["4111111111111111"]),
+        ("13912345678.0", ["13912345678"]),
+        ("13912345678.00", []),
+        ("电话13912345678 3号楼", ["13912345678"]),
+        ("卡号4111 1111 1111 1111 12/25", ["4111 1111 1111 1111"]),
+        ("11010519491231002X13912345678", ["11010519491231002X", "13912345678"]),
+        ("010-62345678/62345679", ["010-62345678", "62345679"]),
+        ("example.com/打不开？为什么", ["example.com/"]),
+    ],
+)
+def test_what_follows_neither_hides_an_identifier_nor_joins_it(text, words):
+    assert [word for word, *_ in identifiers(text)] == words
 
 
 def test_an_item_of_a_numbered_list_is_no_fraction():
@@ -94,7 +136,8 @@ def test_neighbours_stay_apart_and_layout_hides_nothing(tagger):
 
 
 @pytest.mark.parametrize(
-    "unit", ["1", "1 ", "+1", "a.", "a@", "a-", "http://", "京A", "0", "电话1234567", "(", "a.cn/("]
+    "unit",
+    ["1", "1 ", "+1", "a.", "a@", "a-", "http://", "京A", "0", "电话1234567", "(", "a.cn/(", "a#", "a.cn/甲", "1-"],
 )
 def test_hostile_texts_end(unit):
     """At this length, a quadratic search would take minutes."""
