@@ -95,6 +95,20 @@ def test_a_low_threshold_hides_what_tagging_misses(tagger):
     assert all(text[3:5] not in tagger.redact(text) and text == tagger.redact(text, 0.9) for text in doubted)
 
 
+def test_a_name_is_known_also_where_a_doubtful_neighbour_is_hidden_with_it(tagger):
+    texts = [
+        name + rest for name in ("李明", "王芳", "陈东", "何平") for rest in ("生气了。", "华为手机坏了", "天天来。")
+    ]
+    widened = 0
+    for text, found, (hidden, *_) in zip(
+        texts, tagger(texts), tagger.mentions_to_hide([[text] for text in texts], 0.01, None), strict=True
+    ):
+        if found and found[0]["word"] == text[:2] and found[0]["score"] > 0.5:
+            assert hidden.name.key == text[:2]
+            widened += hidden.end > 2
+    assert widened
+
+
 def test_a_record_shares_its_names_and_other_texts_do_not(tagger):
     own = Tagger(tagger.emitter, [("经理下雨", "PER", "force"), (re.compile("(?<=叫)下雨"), "PER", "force")])
     assert own.redact(["他叫下雨", "今天下雨。"]) == ["他叫[PER_1]", "今天下雨。"]

@@ -33,16 +33,15 @@ def best_spans(
     matcher: Matcher | None,
     threads: int | None,
     nested: bool = False,
-    sway: "Callable[[Decoding], np.ndarray] | None" = None,
+    choose: "Callable[[Decoding], list[ScoredSpans]] | None" = None,
 ) -> list[ScoredSpans]:
-    """`nested` needs an emitter with an inner head. `sway` gives the bonus for `Decoding.best`."""
+    """`nested` needs an emitter with an inner head. `choose` takes the place of `Decoding.best`."""
     passages = list(cut_passages(texts, matcher))
 
     def decode(batch: list[int]) -> list[ScoredSpans]:
         pieces = [passages[index].text for index in batch]
         lattice = emitter(pieces)
-        decoding = Decoding(pieces, lattice, emitter, matcher)
-        found = decoding.best(sway(decoding) if sway else None)
+        found = (choose or Decoding.best)(Decoding(pieces, lattice, emitter, matcher))
         return _with_inner_spans(found, pieces, lattice, emitter.inner, matcher) if nested and emitter.inner else found
 
     lengths = [len(passage.text) for passage in passages]

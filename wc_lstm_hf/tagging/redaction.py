@@ -10,7 +10,7 @@ import numpy as np
 
 from ..models.folding import INVISIBLE, default_folding, to_codes
 from ..models.lexicon import MAX_WORD_LENGTH, Lexicon
-from ..models.schemes import Span
+from ..models.schemes import Span, outer_first
 from ..models.vocabulary import bounds_of
 from .decoding import Decoding, ScoredSpans
 from .rules.matching import cuts_a_word
@@ -28,7 +28,7 @@ TITLE = re.compile(
     "某|先生|女士|小姐|太太|夫人|同学|同志|老师|教授|博士|师傅|医生|大夫|护士|律师|法官|警官|经理|老板|主任|会计|教练"
     "|[院校局处科部厂店队]长|书记|阿姨|大[爷妈娘叔哥姐]|爷爷|奶奶|婆婆|[总工哥姐叔姨婶氏]"
 )
-COUNTRY_CODE = re.compile(r"^(00)?86(?=1\d{10}$)")
+COUNTRY_CODE = re.compile(r"^((00)?86|0)(?=1\d{10}$)")
 PLACEHOLDER = re.compile(r"\[[^][\s]{1,100}_\d{1,9}\]")
 
 
@@ -47,7 +47,17 @@ class Mention(NamedTuple):
     name: Name
 
 
-def favouring(types: Collection[str], threshold: float, decoding: Decoding) -> np.ndarray:
+def generous_spans(types: Collection[str], threshold: float, decoding: Decoding) -> list[ScoredSpans]:
+    """What is to be hidden. It may take a character beside a name, so the likeliest spans inside it come too."""
+    results = []
+    for wide, best in zip(decoding.best(_favouring(types, threshold, decoding)), decoding.best(), strict=True):
+        hidden = {at for start, end, label in wide if label in types for at in range(start, end)}
+        wide |= {span: score for span, score in best.items() if hidden.issuperset(range(span.start, span.end))}
+        results.append({span: wide[span] for span in sorted(wide, key=outer_first)})
+    return results
+
+
+def _favouring(types: Collection[str], threshold: float, decoding: Decoding) -> np.ndarray:
     """A bonus [tokens, states] that puts the tokens that are to be hidden, and no others, in entities of `types`."""
     labels = np.array([*decoding.states.types, ""])[decoding.states.type_ids]
     is_chosen = np.array([label in types for label in labels.tolist()])

@@ -16,7 +16,7 @@ from .batching import STREAM_CHARACTERS, chunk_stream
 from .decoding import ScoredSpans, best_readings, best_spans, nested_phrases
 from .emitters import CharacterEmitter, Emitter
 from .engines.loading import load_emitter
-from .redaction import PERSON, THRESHOLD, Mention, favouring, find_mentions, replaced
+from .redaction import PERSON, THRESHOLD, Mention, find_mentions, generous_spans, replaced
 from .rules.dictionary import Dictionary, cleaned, is_table
 from .rules.identifiers import IDENTIFIERS, find_identifiers
 from .rules.matching import Matcher, combined
@@ -226,9 +226,9 @@ class Tagger:
         if types is None and PERSON not in (known := self._known_types()):
             raise ValueError(f"This tagger has no type {PERSON}. Name the types to hide, from: {', '.join(known)}")
         hidden = self._checked_types(types, IDENTIFIERS) or [PERSON, *IDENTIFIERS]
-        sway = partial(favouring, hidden, _checked_threshold(threshold))
+        choose = partial(generous_spans, hidden, _checked_threshold(threshold))
         texts, matcher = [text for record in records for text in record], self._matcher(hidden)
-        found = best_spans(texts, self.emitter, matcher, self.threads, nested=True, sway=sway)
+        found = best_spans(texts, self.emitter, matcher, self.threads, nested=True, choose=choose)
         return find_mentions(records, found, hidden)
 
     def add_words(self, words: Iterable[str]) -> None:
