@@ -2,12 +2,15 @@ import shutil
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 spacy = pytest.importorskip("spacy")
 from spacy.tokens import Doc, Span  # noqa: E402
+
+from wc_lstm_hf.tagging.spacy_component import _split_tokens  # noqa: E402
 
 TEXT = "王芳在杭州工作。李明 去了北京。"
 
@@ -109,3 +112,28 @@ def test_a_saved_pipeline_needs_none_of_its_sources(tmp_path):
     assert {file.suffix for file in (tmp_path / "saved" / "wc_lstm").iterdir()} <= {
         *(".json", ".md", ".safetensors", ".tsv", ".txt")
     }
+
+
+def test_each_piece_has_its_own_tokens_annotation(nlp):
+    words, spaces = ["王芳在", "杭州", "Big", "去北京"], [False, True, True, False]
+    tags = {"tags": list("ABCD"), "lemmas": list("wxyz"), "morphs": ["N=1", "N=2", "N=3", "N=4"]}
+    doc = Doc(nlp.vocab, words, spaces, ents=["O", "B-A", "I-A", "B-B"], **tags)
+    doc.tensor, doc.cats, doc.user_data["note"] = np.arange(1.0, 5)[:, None], {"news": 1.0}, 7
+    doc[0].norm_, doc[2].norm_ = "whole", "large"
+    _split_tokens(doc, {0, 2, 4, 11})
+    assert [(t.text_with_ws, t.tag_, str(t.morph), t.lemma_, t.norm_, t.ent_iob_ + t.ent_type_) for t in doc] == [
+        ("王芳", "A", "N=1", "王芳", "王芳", "O"),
+        ("在", "A", "N=1", "在", "在", "O"),
+        ("杭", "B", "N=2", "杭", "杭", "BA"),
+        ("州 ", "B", "N=2", "州", "州", "IA"),
+        ("Big ", "C", "N=3", "y", "large", "IA"),
+        ("去", "D", "N=4", "去", "去", "BB"),
+        ("北京", "D", "N=4", "北京", "北京", "IB"),
+    ]
+    assert doc.tensor.ravel().tolist() == [0, 0, 0, 0, 3, 0, 0]
+    assert (doc.cats, doc.user_data, doc.has_annotation("SENT_START")) == ({"news": 1.0}, {"note": 7}, False)
+
+
+def test_splitting_keeps_the_context_of_a_text(nlp):
+    ((doc, context),) = nlp.pipe([(Doc(nlp.vocab, ["王芳在", "杭州工作"], [False] * 2), 7)], as_tuples=True)
+    assert (named(doc.ents), context) == ([("王芳", "PER"), ("杭州", "LOC")], 7)

@@ -10,6 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import srsly
 from spacy.language import Language
 from spacy.tokens import Doc, Span
@@ -21,6 +22,12 @@ if TYPE_CHECKING:
 
 SCORE = "wc_lstm_score"
 Span.set_extension(SCORE, default=None, force=True)
+# What spaCy keeps about a token and about a Doc, apart from words and spans. A token's pieces differ in the first six.
+TOKEN_FIELDS = ["HEAD", "DEP", "SENT_START", "ENT_IOB", "LEMMA", "NORM"]
+TOKEN_FIELDS += ["TAG", "POS", "MORPH", "ENT_TYPE", "ENT_KB_ID", "ENT_ID"]
+DOC_FIELDS = ["tensor", "cats", "sentiment", "has_unknown_spaces", "noun_chunks_iterator", "_context"]
+DOC_FIELDS += ["user_data", "user_hooks", "user_token_hooks", "user_span_hooks"]
+BEGINS, CONTINUES = 3, 1  # as ENT_IOB
 
 
 @Language.factory("wc_lstm", assigns=["doc.ents", "doc.spans", f"span._.{SCORE}"], retokenizes=True)
@@ -97,22 +104,49 @@ class Component:
 
 
 def _split_tokens(doc: Doc, edges: set[int]) -> None:
-    """A span is made of whole tokens, and a word such as 北京市民 or 沪深 may hold more or less than one name."""
-    count = len(doc)
-    with doc.retokenize() as retokenizer:
-        for token in doc:
-            if cuts := [cut for cut in range(1, len(token)) if token.idx + cut in edges]:
-                pieces = [token.text[start:end] for start, end in pairwise([0, *cuts, len(token)])]
-                # The first piece takes the token's place in the sentence, and the others hang from it.
-                heads: list[Any] = [(token, piece) for piece in range(len(pieces))]
-                attrs: dict[str | int, Any] = {"SENT_START": [1] + [0] * len(cuts)} if token.is_sent_start else {}
-                if token.has_dep():
-                    heads, attrs = [token.head] + [token] * len(cuts), {"DEP": [token.dep_] + ["dep"] * len(cuts)}
-                retokenizer.split(token, pieces, heads, attrs)
-    if len(doc) > count:  # the retokenizer leaves other components' spans with their old token numbers
-        for group in doc.spans.values():
-            for index, old in enumerate(group):
-                group[index] = doc.char_span(old.start_char, old.end_char, old.label, old.kb_id, span_id=old.id) or old
+    """A span is made of whole tokens, and a word such as 北京市民 or 沪深 may hold more or less than one name.
+
+    The Doc is filled again in place, as spaCy's retokenizer would pass over all of it for each split.
+    """
+    words, spaces, firsts = list[str](), list[bool](), [0]  # `firsts`: each token's first piece, and the end
+    for token in doc:
+        cuts = [cut for cut in range(1, len(token)) if token.idx + cut in edges]
+        words += [token.text[start:end] for start, end in pairwise([0, *cuts, len(token)])]
+        spaces += [False] * len(cuts) + [bool(token.whitespace_)]
+        firsts.append(len(words))
+    if len(words) == len(doc):
+        return
+    old, kept = doc.to_array(TOKEN_FIELDS).view(np.int64), {name: getattr(doc, name) for name in DOC_FIELDS}
+    groups = dict(doc.spans)
+    Doc.__init__(doc, doc.vocab, words, spaces)
+    for name, value in kept.items():
+        setattr(doc, name, value)
+    owners = np.repeat(np.arange(len(old)), np.diff(firsts))
+    is_piece = np.diff(firsts)[owners] > 1
+    doc.from_array(TOKEN_FIELDS, _inherited(doc, old[owners], owners, is_piece).view(np.uint64))
+    if doc.tensor is not None and doc.tensor.size:
+        doc.tensor = doc.tensor[owners]
+        doc.tensor[is_piece] = 0
+    for name, group in groups.items():
+        for index, span in enumerate(group):
+            group[index] = Span(
+                doc, firsts[span.start], firsts[span.end], span.label, kb_id=span.kb_id, span_id=span.id
+            )
+        doc.spans[name] = group
+
+
+def _inherited(doc: Doc, fields: np.ndarray, owners: np.ndarray, is_piece: np.ndarray) -> np.ndarray:
+    """The `fields` of the new tokens' `owners`. A first piece takes its owner's place, and the others hang from it."""
+    head, dep, sentence_start, iob, lemma, norm, *_ = fields.T
+    places, firsts = np.arange(len(owners)), np.searchsorted(owners, owners)
+    is_later = places > firsts
+    head[:] = np.where(is_later, (firsts - places) * (dep != 0), np.searchsorted(owners, owners + head) - places)
+    dep[is_later & (dep != 0)] = np.uint64(doc.vocab.strings.add("dep")).view(np.int64)
+    sentence_start[is_later & (sentence_start == 1)] = 0
+    iob[is_later & (iob == BEGINS)] = CONTINUES
+    np.copyto(lemma, doc.to_array("ORTH").view(np.int64), where=is_piece & (lemma != 0))
+    norm[is_piece] = 0
+    return fields
 
 
 def _first_to_claim(spans: Iterable[Span]) -> Iterator[Span]:
