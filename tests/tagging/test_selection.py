@@ -94,3 +94,13 @@ def test_the_command_takes_plain_texts_too(tmp_path):
     result = run("--exclude", tmp_path / "done.bio", "--format", "doccano", input=f" {SURE}\n😀，王芳在杭州。\n")
     assert json.loads(result.stdout)["label"] == [[3, 5, "PER"], [6, 8, "LOC"]]
     assert json.loads(run(SURE, UNSURE, "--pick", 1).stdout)["text"] == UNSURE
+
+
+@pytest.mark.parametrize("items", ["one text", {"text": ["a"]}, [{"text": "a"}], [None]])
+def test_only_texts_are_picked_without_text_of(capitals_in_doubt, items):
+    with pytest.raises(TypeError, match="Expected"):
+        pick(None, items, 1)
+
+
+def test_digits_of_either_width_are_alike(capitals_in_doubt):
+    assert pick(None, ["X1Y1Z", "X２Y３Z", "a Q here"], 2)[1] == "a Q here"

@@ -5,6 +5,7 @@ Doubt belongs to pairs of neighbouring characters. It counts once, and for more 
 
 import heapq
 import logging
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any, NamedTuple, TypeVar
@@ -18,7 +19,7 @@ from ..models.folding import to_codes
 from ..models.vocabulary import bounds_of
 from .batching import chunk_arrivals, map_batches
 from .passages import cut_passages
-from .tagger import Tagger
+from .tagger import Tagger, checked_texts
 
 logger = logging.getLogger(__name__)
 
@@ -27,6 +28,7 @@ LEAST_DOUBT = 0.001  # so that texts differ from each other even where the model
 MOST_SHARED = 25  # beyond this much doubt in all, a pair gains no weight: one form letter must not outweigh the rest
 SHORTLIST, LEAST_SHORTLIST = 3, 1000  # for each text wanted, and in all
 PAIR_BITS = 22
+DIGIT = re.compile(r"\d")  # two order numbers are alike
 
 Item = TypeVar("Item")
 
@@ -59,13 +61,15 @@ def doubts(tagger: Tagger, texts: Sequence[str]) -> list[np.ndarray]:
     return results
 
 
-def pick(tagger: Tagger, items: Iterable[Item], count: int, text_of: Callable[[Any], str] = str) -> list[Item]:
+def pick(tagger: Tagger, items: Iterable[Any], count: int, text_of: Callable[[Any], str] | None = None) -> list[Any]:
     """Up to `count` of the texts, or of records whose `text_of` is one, best first. None is blank or a repeat.
 
     The shortlist is thinned by the same rule as makes the final choice, so a flood of look-alikes cannot fill it.
     """
     if count < 1:
         raise ValueError(f"count must be at least 1, not {count}.")
+    if text_of is None:
+        items, text_of = checked_texts(items), str
     size = max(SHORTLIST * count, LEAST_SHORTLIST)
     arriving, shortlist = _candidates(tagger, items, text_of), list[Candidate]()
     shared = np.zeros(2**PAIR_BITS, np.float32)
@@ -112,8 +116,7 @@ def _candidates(tagger: Tagger, items: Iterable[Item], text_of: Callable[[Any], 
     for chunk in chunk_arrivals(filled, length=lambda item: len(text_of(item)) + OVERHEAD):
         texts = list(map(text_of, chunk))
         for item, text, doubt in zip(chunk, texts, doubts(tagger, texts), strict=True):
-            codes = to_codes(f" {text} ").astype(np.uint64)
-            codes[(codes >= ord("0")) & (codes <= ord("9"))] = ord("0")  # two order numbers are alike
+            codes = to_codes(DIGIT.sub("0", f" {text} ")).astype(np.uint64)
             pairs = (codes[:-1] << 21 | codes[1:]) * 0x9E3779B97F4A7C15 >> 64 - PAIR_BITS  # Fibonacci hashing
             means = np.convolve(doubt, [0.5, 0.5]) + LEAST_DOUBT
             order = np.argsort(-means)

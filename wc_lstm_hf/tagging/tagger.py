@@ -164,7 +164,7 @@ class Tagger:
         With `nested`, each entity or phrase is followed by those inside it.
         `types` filters the result: without `nested`, a place inside an entity that is left out does not appear.
         """
-        batch = [texts] if isinstance(texts, str) else list(_checked_texts(texts))
+        batch = [texts] if isinstance(texts, str) else list(checked_texts(texts))
         results = list(map(Entities.of, batch, self.spans(batch, threshold, types=types, nested=nested)))
         return results[0] if isinstance(texts, str) else results
 
@@ -174,7 +174,7 @@ class Tagger:
         """Like calling the tagger on many texts, but each gives `{Span(start, end, label): score}`, in order."""
         threshold = self.threshold if threshold is None else _checked_threshold(threshold)
         kept = self._checked_types(types) or self._kept
-        batch, nested = list(_checked_texts(texts)), self.nested if nested is None else nested
+        batch, nested = list(checked_texts(texts)), self.nested if nested is None else nested
         if nested and not self.finds_nested:
             raise ValueError("This model is flat, and finds no nested entities. Train one with --nested all.")
         find = partial(best_spans, emitter=self.emitter, matcher=self._matcher(), threads=self.threads)
@@ -189,7 +189,7 @@ class Tagger:
         self, texts: Iterable[str], characters: int = STREAM_CHARACTERS, *, types: Types = None, nested: Flag = None
     ) -> Iterator[Entities]:
         """Like calling the tagger, but holding only about `characters` of the texts at a time."""
-        chunks, types = chunk_stream(_checked_texts(texts), characters), self._checked_types(types)
+        chunks, types = chunk_stream(checked_texts(texts), characters), self._checked_types(types)
         return (entities for chunk in chunks for entities in self(chunk, types=types, nested=nested))
 
     def n_best(self, text: str, count: int = 5) -> list[Reading]:
@@ -210,7 +210,7 @@ class Tagger:
 
         `types` are by default people and all identifiers, whatever the tagger's own `types` and `threshold` are.
         """
-        records = [[texts]] if isinstance(texts, str) else [[text] for text in _checked_texts(texts)]
+        records = [[texts]] if isinstance(texts, str) else [[text] for text in checked_texts(texts)]
         results = [text for (text,) in self.redact_records(records, threshold, types=types)]
         return results[0] if isinstance(texts, str) else results
 
@@ -218,7 +218,7 @@ class Tagger:
         self, records: Iterable[Iterable[str]], threshold: float = THRESHOLD, *, types: Types = None
     ) -> list[list[str]]:
         """Like `redact`, but the texts of each record share their names and placeholders."""
-        batch = [list(_checked_texts(record)) for record in records]
+        batch = [list(checked_texts(record)) for record in records]
         return list(replaced(batch, self.mentions_to_hide(batch, threshold, types)))
 
     def mentions_to_hide(self, records: Sequence[Sequence[str]], threshold: float, types: Types) -> list[list[Mention]]:
@@ -235,7 +235,7 @@ class Tagger:
         """Add untyped words to the model's lexicon. They tell it where words end, and force nothing."""
         if not isinstance(self.emitter, CharacterEmitter):
             raise ValueError("This model has no lexicon.")
-        words = list(map(cleaned, _checked_texts(words)))
+        words = list(map(cleaned, checked_texts(words)))
         with _CHANGING:  # threads that tag meanwhile go on with the old vocabulary
             self.emitter.vocabulary = self.emitter.vocabulary.with_words(words)
 
@@ -277,7 +277,7 @@ class Tagger:
         return combined(matchers)
 
 
-def _checked_texts(texts: Iterable[str]) -> Iterator[str]:
+def checked_texts(texts: Iterable[str]) -> Iterator[str]:
     """At once refuse what can be iterated but would not give its texts, and later each item that is no text."""
     name = type(texts).__name__
     if isinstance(texts, str | bytes):
