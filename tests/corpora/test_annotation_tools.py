@@ -113,7 +113,7 @@ def test_label_studios_predictions_are_no_labels(save):
 @pytest.mark.parametrize("tool", TOOLS)
 def test_no_field_is_lost_or_misread(save, tool, caplog):
     fields = {"label": "投诉", "original_label": 1, "data": {"a": 1}, "answer": "reject", "spans": [[0, 1, "A"]]}
-    (record,) = written(tool, ratio=float("nan"), **fields)
+    (record,) = written(tool, ratio=float("nan"), issues=[{"labels": ["bug"]}], **fields)
     kept = record.get("data", record)
     assert [kept["original_original_label"], kept["original_label"], kept["original_data"]] == ["投诉", 1, {"a": 1}]
     assert kept["ratio"] == "NaN" and "'data' is now 'original_data'" in caplog.text

@@ -42,7 +42,7 @@ def parse_json(content: str, name: str) -> Iterator[tuple[int, Any]]:
 
 def read_records(numbered: Iterable[tuple[int, Any]], name: str, problems: Problems) -> list[Draft]:
     records = list(numbered)
-    if any(is_task(record) for _, record in records):
+    if any(is_task(record) and doccano.OFFSETS_NOTE not in record for _, record in records):
         return read_tasks(records, name, problems)
     items: list[tuple[Draft | TaggedTokens, Origin]] = []
     for line, record in records:
