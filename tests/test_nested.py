@@ -30,6 +30,7 @@ from wc_lstm_hf.tagging.engines import tracing
 from wc_lstm_hf.tagging.engines.export import export_checkpoint
 from wc_lstm_hf.training.encoding import collate, cut_example, encode_examples
 from wc_lstm_hf.training.recipes import Recipe
+from wc_lstm_hf.training.start import resolve_start
 
 PLACES, PEOPLE = ["北京", "上海", "南京", "武汉", "成都", "天津"], ["王芳", "李伟", "张敏", "刘洋"]
 FORMS = [
@@ -282,7 +283,8 @@ def test_a_dictionary_applies_at_every_level(folder, entries, expected):
 def test_a_flat_model_refuses(tagger):
     with pytest.raises(ValueError, match="This model is flat"):
         tagger(TEXT, nested=True)
-    assert "This model is flat" in run("tag", TEXT, "--nested", "all").stderr
+    result = run("tag", TEXT, "--nested", "all", "--format", "label-studio")
+    assert "This model is flat" in result.stderr and not result.stdout
 
 
 def test_the_command_tags_every_level(folder):
@@ -302,6 +304,7 @@ def test_evaluating(file, folder, nested, tagger, tmp_path, caplog):
     assert evaluate_tagger(nested, load_corpus(file, nested="all"), types=["LOC"]).scores.correct == 72
     assert evaluate_tagger(tagger, load_corpus(file, nested="all")).scores.recall < 0.8
     assert "only one level" in caplog.text
+    assert "scored on its outermost level" in run("evaluate", file, "--model", folder, "--nested", "innermost").stderr
 
 
 def test_the_stock_pipeline_gives_the_outermost(folder):
@@ -329,6 +332,14 @@ def test_going_on_with_flat_data(file, folder, tmp_path, keep_types):
     assert tagger.finds_nested == keep_types
     assert spans_of(tagger(TEXT, nested=keep_types)) == (EVERY if keep_types else OUTER)
     assert "DRUG" in tagger.types
+
+
+def test_going_on_learns_no_type_of_the_starts_dictionary(folder, tmp_path):
+    tagger = Tagger.from_pretrained(folder)
+    tagger.dictionary.update({"北京大学附属医院": "ORG", "医院": "SITE"}, mode="force")
+    tagger.save_pretrained(tmp_path)
+    (marked,) = resolve_start(tmp_path, Recipe()).marking([], [Example(TEXT, tuple(map(Span._make, OUTER)))])
+    assert list(marked.spans) == EVERY
 
 
 def test_distilling_refuses(file, tmp_path):

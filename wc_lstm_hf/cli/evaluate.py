@@ -18,6 +18,8 @@ def read_gold(file: Path, tagger: Any, reading: dict[str, Any]) -> list[Example]
     from ..chunking.treebanks import is_treebank, read_treebank
     from ..models.pp_columns import PHRASE
 
+    if reading["nested"] == "innermost" and tagger.emitter.inner:
+        raise click.UsageError("A nested model is scored on its outermost level, or with --nested all on every one.")
     if not (is_treebank(file) and (PHRASE in tagger.types or ".parsed" in file.name.lower())):
         return read_corpus(file, **reading)
     if reading["nested"] == "innermost":

@@ -158,6 +158,8 @@ def tag(
     if len(fields) > 1:
         raise click.UsageError("Give one --field. For a second, tag the output again with another --entities-field.")
     tagger.types, tagger.nested = types or None, nested == "all"
+    if tagger.nested:
+        tagger.spans([])  # so that a flat model refuses before anything is read or written
     select = partial(selected, tagger, count=pick, exclude=exclude, encoding=encoding)
     write = partial(json_lines, name=entities_field) if output_format == "jsonl" else FORMATS[output_format]
     if fields:

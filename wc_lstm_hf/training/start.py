@@ -75,13 +75,13 @@ class Start:
         """Add the entities of the `kept` types that the checkpoint finds outside the corpus's own spans.
 
         Training would otherwise take each of them for an O, and unlearn the type. A nested checkpoint also adds them
-        inside those spans and, if the corpus `is_flat`, its inner entities of every type.
+        inside those spans and, if the corpus `is_flat`, its inner entities of every type that it has learned.
         """
 
         def is_wanted(span: Span, marked: Iterable[Span]) -> bool:
             around = [own for own in marked if own.start < span.end and span.start < own.end]
             fits = all(own.label in self.enclosing_types and lies_inside(span, own) for own in around)
-            return fits and (span.label in kept or (is_flat and bool(around)))
+            return fits and (span.label in kept or (is_flat and bool(around) and span.label in self.types))
 
         tagger, examples = Tagger.from_pretrained(str(self.folder), engine="torch"), iter(examples)
         while batch := list(islice(examples, MARKING_BATCH)):
