@@ -3,6 +3,7 @@ import random
 import shutil
 import tracemalloc
 from itertools import product
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -12,7 +13,7 @@ from click.testing import CliRunner
 from safetensors.torch import load_file, save_file
 from transformers import BertConfig, BertForTokenClassification, BertModel, BertTokenizer
 
-from wc_lstm_hf import Tagger
+from wc_lstm_hf import Tagger, pretrained_path
 from wc_lstm_hf.cli import main
 from wc_lstm_hf.corpora.example import Example
 from wc_lstm_hf.corpora.writers import write_corpus
@@ -99,7 +100,9 @@ def test_the_student_learns_what_only_the_teacher_knows(encoder, tmp_path, monke
 
     read, texts_read = Reader.read, set()
     monkeypatch.setattr(Reader, "read", lambda self, texts, pick: texts_read.update(texts) or read(self, texts, pick))
-    again = CliRunner().invoke(main, [*arguments, "--overwrite", "--seed", "1", "--epochs", "1"])
+    again = CliRunner().invoke(main, [*arguments, "--overwrite", "--seed", "1", "--epochs", "1", "--freeze-words"])
+    tables = (Path(folder, "model.safetensors") for folder in (tmp_path / "student", pretrained_path("start")))
+    assert torch.equal(*(next(v for v in load_file(file).values() if v.dtype == torch.int8) for file in tables))
     assert again.stdout.split()[9:13] == ["teacher", "100.00", "100.00", "100.00"]
     assert texts_read == {example.text for example in DEV}  # a second student costs the teacher only its timing
 

@@ -64,6 +64,7 @@ def test_the_starts_bytes_change_only_for_words_of_the_corpus(splits, tmp_path, 
     inputs = WCLSTMTokenizer.from_pretrained(tmp_path).vocabulary.encode([example.text for example in splits[0]])
     changed = set((before != after).any(1).nonzero().flatten().tolist())
     assert after.dtype == torch.int8 and bool(changed) != frozen
+    assert f"| freeze_word_embeddings | {frozen} |" in (tmp_path / "README.md").read_text(encoding="utf-8")
     assert changed <= {*inputs["forward_word_ids"].flat, *inputs["backward_word_ids"].flat} - {0, 1}
 
 

@@ -15,9 +15,9 @@ def first_few(places: list[str]) -> str:
     return "".join(f"\n  {place}" for place in places[:SHOWN] + more)
 
 
-def other_spellings(types: Iterable[str]) -> Iterator[tuple[str, str]]:
-    """The pairs of types that differ only in letter case."""
-    spellings: dict[str, str] = {}
+def other_spellings(types: Iterable[str], known: Iterable[str] = ()) -> Iterator[tuple[str, str]]:
+    """The pairs of types that differ only in letter case, from each other or from one that is `known`."""
+    spellings = {name.casefold(): name for name in known}
     for name in sorted(types):
         if (other := spellings.setdefault(name.casefold(), name)) != name:
             yield other, name

@@ -14,6 +14,7 @@ from transformers import set_seed
 from ..checkpoints import DICTIONARY_FILE, WORK_FOLDER, check_output, quiet_transformers, writing
 from ..corpora.example import Example
 from ..corpora.loading import Corpus, read_corpus
+from ..corpora.problems import other_spellings
 from ..tagging.rules.identifiers import uncontested
 from ..tagging.tagger import Tagger
 from .building import CharVectors, Words
@@ -30,10 +31,7 @@ from .word_vectors import training_seen_words
 logger = logging.getLogger(__name__)
 
 KEEPING_SHARE = 0.04  # of the learning rate for the encoder, which new types alone would pull away from the kept ones
-CARD_FIELDS = (
-    *("strategy", "both_word_ends", "hidden_size", "dropout", "word_dropout"),
-    *("freeze_char_embeddings", "freeze_word_embeddings"),
-)
+CARD_FIELDS = ("strategy", "both_word_ends", "hidden_size", "dropout", "word_dropout", "freeze_char_embeddings")
 
 
 def train(
@@ -108,8 +106,7 @@ def hold_out(examples: Sequence[Example]) -> tuple[list[Example], list[Example]]
 
 def check_spelling(kept: Sequence[str], types: Sequence[str]) -> None:
     """A model with both PER and per would have to guess which of the two a name is."""
-    spellings = {name.casefold(): name for name in kept}
-    if renames := [f"{name}={spellings[name.casefold()]}" for name in types if name.casefold() in spellings]:
+    if renames := [f"{name}={known}" for known, name in other_spellings(types, kept) if known in kept]:
         raise ValueError(
             "The data and the checkpoint spell the same types differently. "
             f"Pass --label-map {','.join(renames)}, or --drop-types."
@@ -162,7 +159,7 @@ def train_from(
         return score(Tagger.from_model(model, tokenizer), dev)
 
     logger.info(f"Training on {len(pieces):,} sentences for {recipe.epochs} epochs: {listed(model.config.head_types)}.")
-    with training_seen_words(model, vocabulary, (piece.text for piece in pieces), recipe):
+    with training_seen_words(model, vocabulary, (piece.text for piece in pieces), recipe) as trains_words:
         trainer = RecipeTrainer(model, arguments, recipe, pieces, pieces.lengths, batch_of, lambda: dev_scores().f1)
         trainer.train_or_resume(run, overwrite)
     scores = dev_scores()
@@ -171,6 +168,7 @@ def train_from(
 
     settings = {name: value for name, value in asdict(recipe).items() if name != "config"} | {"seed": seed}
     settings |= {"bfloat16": arguments.bf16} | {name: getattr(model.config, name) for name in CARD_FIELDS}
+    settings["freeze_word_embeddings"] = not trains_words
     data = [*(sources or [Source("Training data", f"{len(pieces):,} sentences")]), start.source]
     with writing(output) as staged:
         model.save_pretrained(staged)

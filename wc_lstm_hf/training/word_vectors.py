@@ -58,15 +58,15 @@ def _counts(vocabulary: Vocabulary, texts: Iterable[str], rows: int) -> np.ndarr
 @contextmanager
 def training_seen_words(
     model: WCLSTMForTokenClassification, vocabulary: Vocabulary, texts: Iterable[str], recipe: Recipe
-) -> Iterator[None]:
-    """Within this block the optimiser sees only the vectors of the words in `texts`.
+) -> Iterator[bool]:
+    """Within this block the optimiser sees only the vectors of the words in `texts`. Yields whether any are trained.
 
     A table of bytes is frozen to other training loops. Here it is trained, unless the recipe itself freezes it.
     """
     words, config = model.wc_lstm.words, model.config
     frozen = recipe.config.get("freeze_word_embeddings") if config.quantized_words else config.freeze_word_embeddings
     if words is None or frozen:
-        yield
+        yield False
         return
     embeddings, table = words.embeddings, words.embeddings.weight.detach()
     counts = _counts(vocabulary, texts, len(table))
@@ -79,7 +79,7 @@ def training_seen_words(
         rows, scale, boost, dropout = np.flatnonzero(counts), table.new_ones(table.shape[1]), 1.0, 0.0
     words.embeddings = changed = ChangedRows(table, scale, torch.from_numpy(rows).to(table.device), boost, dropout)
     try:
-        yield
+        yield True
     finally:
         embeddings.weight.data = changed.merged()
         words.embeddings = embeddings.to(changed.table.device)

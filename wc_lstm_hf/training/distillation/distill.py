@@ -89,7 +89,8 @@ def distill(
         mixed = chain(labelled(raw, tagger, types_in(examples)), examples)
         train_from(origin, mixed, dev, first_stage, recipe, seed, device, overwrite=True)
 
-    last = replace(RECIPES["finish"], bfloat16=recipe.bfloat16)
+    frozen = {name: value for name, value in recipe.config.items() if name.startswith("freeze_")}
+    last = replace(RECIPES["finish"], bfloat16=recipe.bfloat16, config=frozen)
     halfway = replace(resolve_start(first_stage, last), source=origin.source)
     credit = Source(teacher.name, f"teacher: labelled {sum(raw.lengths):,} characters", "see its card")
     train_from(halfway, examples, dev, output, last, seed, device, overwrite, [*sources, credit])
