@@ -9,7 +9,7 @@ from seqeval.scheme import IOB2
 
 from wc_lstm_hf.corpora.example import Example
 from wc_lstm_hf.models.schemes import Span, bio_labels, spans_to_tags, tags_to_spans
-from wc_lstm_hf.training.scores import Counts, Unseen, score_spans
+from wc_lstm_hf.training.scores import Counts, score_spans
 
 TAGS = st.sampled_from(bio_labels(["PER", "GPE.NAM", "WORK-OF-ART"]))
 TEXT = "王芳在杭州见李明"
@@ -55,7 +55,7 @@ def test_named_and_nominal_columns():
 def test_recall_on_entities_unseen_in_training():
     training = iter([Example("王芳去杭州", (WANG,))])  # 杭州 occurs, but not as an entity
     scores = score_spans([Example(TEXT, (WANG, HANGZHOU, LI))], [[WANG, LI]], seen=training)
-    assert scores.unseen == Unseen(gold=2, correct=1)
+    assert (scores.unseen.gold, scores.unseen.correct) == (2, 1)
     assert scores.to_dict()["unseen"]["recall"] == 0.5
 
 

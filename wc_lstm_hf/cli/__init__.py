@@ -1,21 +1,17 @@
 """The `wc-lstm` command: arguments and printing only. Commands import heavy libraries when they run."""
 
 import atexit
-import errno
 import gc
 import io
 import logging
-import os
 import sys
 from contextlib import suppress
 from typing import Any
 
 import click
 
+from ..corpora.text_files import is_disk_full
 from . import convert, distill, evaluate, export, pp, tag, train
-
-# As the system words it, for Python and safetensors alike, and as torch does.
-FULL_DISK = (os.strerror(errno.ENOSPC), os.strerror(errno.EDQUOT), "file write failed")
 
 
 class Commands(click.Group):
@@ -29,7 +25,7 @@ class Commands(click.Group):
         except BrokenPipeError:
             raise  # click ends quietly on it, as in `wc-lstm tag | head`
         except Exception as error:
-            if any(sign in f"{error} {error.__context__}" for sign in FULL_DISK):
+            if is_disk_full(error):
                 _drop_unwritable_output()
                 raise click.ClickException(f"The disk is full: {error}") from error
             if isinstance(error, ValueError | OSError | EOFError):  # of the last, click would say only "Aborted!"

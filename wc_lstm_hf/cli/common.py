@@ -1,7 +1,8 @@
 """The argument types, the options, the table of scores and the page of errors that several commands share."""
 
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,11 @@ FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
 POSITIVE = click.FloatRange(min=0, min_open=True)
 PAGE_MARK = b"body > .wc-lstm"  # in the styles at the top of each of our pages
+
+
+def stacked(*decorators: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """One decorator for several, in the order in which they would stand above a command."""
+    return lambda command: reduce(lambda decorated, decorator: decorator(decorated), reversed(decorators), command)
 
 
 def page_path(_context: click.Context, _option: click.Parameter, path: Path | None) -> Path | None:

@@ -9,6 +9,7 @@ import click
 
 from ..corpora.offsets import ENDS, OFFSETS
 from ..corpora.problems import UNCHANGED
+from .common import stacked
 
 
 def split_names(_context: click.Context, _option: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...]:
@@ -72,6 +73,5 @@ def corpus_options(command: Callable[..., Any]) -> Callable[..., Any]:
         reading = {name: kwargs.pop(name) for name in OPTIONS}
         return command(*args, reading=reading, **kwargs)
 
-    for name, settings in reversed(OPTIONS.items()):
-        click.option(f"--{name.replace('_', '-')}", **settings)(with_reading)
-    return with_reading
+    options = (click.option(f"--{name.replace('_', '-')}", **settings) for name, settings in OPTIONS.items())
+    return stacked(*options)(with_reading)

@@ -1,8 +1,6 @@
 """`wc-lstm pp`"""
 
 import json
-from collections.abc import Callable
-from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +17,7 @@ from .common import (
     overwrite_option,
     revision_option,
     score_table,
+    stacked,
     write_errors,
 )
 
@@ -33,27 +32,24 @@ setting_option = click.option(
     "datasets, otherwise columns]",
 )
 
-
-def learning_options(command: Callable[..., None]) -> Callable[..., None]:
-    options = [
-        click.argument("files", nargs=-1, required=True, type=CORPUS),
-        setting_option,
-        click.option("--template", help="A CRF++ template file, or paper or context.  [default: by the setting]"),
-        click.option("--transitions/--no-transitions", default=None, help="Add or drop the B template."),
-        click.option("--constraints/--no-constraints", "constrained", default=True, help="Forbid illegal tag pairs."),
-        click.option("-f", "--freq", default=1, type=click.IntRange(min=1), help="Drop features that are rarer."),
-        click.option("-c", "--cost", default=1.0, type=POSITIVE, help="C of the L2 penalty. Larger fits closer."),
-        click.option("-e", "--eta", default=1e-4, type=POSITIVE, help="Stop at this relative change of the loss."),
-        click.option("-m", "--maxiter", default=10_000, type=click.IntRange(min=1), help="Most L-BFGS iterations."),
-        click.option("-p", "--thread", type=int, expose_value=False, help="Taken as by crf_learn; one core is used."),
-        click.option(
-            "--margin",
-            type=click.FloatRange(0, 100),
-            help="Softmax margin at the ends of phrases.  [default: up to 2 for small text and words data, else 0]",
-        ),
-        encoding_option,
-    ]
-    return reduce(lambda decorated, option: option(decorated), reversed(options), command)
+learning_options = stacked(
+    click.argument("files", nargs=-1, required=True, type=CORPUS),
+    setting_option,
+    click.option("--template", help="A CRF++ template file, or paper or context.  [default: by the setting]"),
+    click.option("--transitions/--no-transitions", default=None, help="Add or drop the B template."),
+    click.option("--constraints/--no-constraints", "constrained", default=True, help="Forbid illegal tag pairs."),
+    click.option("-f", "--freq", default=1, type=click.IntRange(min=1), help="Drop features that are rarer."),
+    click.option("-c", "--cost", default=1.0, type=POSITIVE, help="C of the L2 penalty. Larger fits closer."),
+    click.option("-e", "--eta", default=1e-4, type=POSITIVE, help="Stop at this relative change of the loss."),
+    click.option("-m", "--maxiter", default=10_000, type=click.IntRange(min=1), help="Most L-BFGS iterations."),
+    click.option("-p", "--thread", type=int, expose_value=False, help="Taken as by crf_learn; one core is used."),
+    click.option(
+        "--margin",
+        type=click.FloatRange(0, 100),
+        help="Softmax margin at the ends of phrases.  [default: up to 2 for small text and words data, else 0]",
+    ),
+    encoding_option,
+)
 
 
 @click.group()

@@ -7,7 +7,8 @@ from typing import Any
 import click
 
 from ..corpora.dictionaries import DEFAULT_MODE, MODES
-from .common import revision_option
+from ..tagging.engines import ENGINES
+from .common import revision_option, stacked
 
 OPTIONS = [
     click.option("--model", default="ner", help="ner, pp, a folder or a Hub id."),
@@ -39,7 +40,7 @@ OPTIONS = [
     click.option("--threads", type=click.IntRange(min=1), help="By default, one for each usable core."),
     click.option(
         "--engine",
-        type=click.Choice(["auto", "int8", "float32", "torch", "bfloat16"]),
+        type=click.Choice(ENGINES),
         default="auto",
         help="int8 and float32 run on ONNX Runtime, the others on torch.",
     ),
@@ -66,6 +67,4 @@ def tagger_options(command: Callable[..., Any]) -> Callable[..., Any]:
         options = {name: kwargs.pop(name) for name in names}
         return command(*args, tagger=Tagger.from_pretrained(model, dictionary=dictionary, **options), **kwargs)
 
-    for option in reversed(OPTIONS):
-        option(with_tagger)
-    return with_tagger
+    return stacked(*OPTIONS)(with_tagger)

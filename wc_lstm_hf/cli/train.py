@@ -6,12 +6,13 @@ from typing import Any
 
 import click
 
+from ..models.checkpoint_format import STRATEGIES
 from ..training.recipes import RECIPES
-from .common import CORPUS, FILE, POSITIVE, output_option, overwrite_option, revision_option, table_by_type
+from .common import CORPUS, FILE, POSITIVE, output_option, overwrite_option, revision_option, stacked, table_by_type
 from .corpus_options import corpus_options
 
-STRATEGIES = ["shortest", "longest", "average", "attention", "joined", "none"]
-OPTIONS = [
+# The command passes their values to `read_training_options`.
+training_options = stacked(
     click.option(
         "--train", "files", type=CORPUS, required=True, multiple=True, help="A labelled corpus. May be repeated."
     ),
@@ -38,17 +39,10 @@ OPTIONS = [
     click.option("--bfloat16/--float32", default=None, help="By default, bfloat16 on a CPU that has it."),
     click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0),
     click.option("--device", default="cpu", help="cpu or cuda."),
-]
+    corpus_options,
+)
 CONFIG_OPTIONS = ("strategy", "hidden_size", "dropout", "freeze_char_embeddings", "freeze_word_embeddings")
 RECIPE_OPTIONS = ("epochs", "batch_size", "learning_rate", "adversarial", "bfloat16")
-
-
-def training_options(command: Any) -> Any:
-    """Add the options. The command passes their values to `read_training_options`."""
-    command = corpus_options(command)
-    for option in reversed(OPTIONS):
-        option(command)
-    return command
 
 
 def read_training_options(

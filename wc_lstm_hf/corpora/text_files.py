@@ -16,6 +16,12 @@ from typing import IO, Any
 
 FilePath = str | PathLike[str]
 PACKED: dict[str, Any] = {".gz": gzip.open, ".xz": lzma.open}
+# How Python, safetensors and torch say that the disk is full. Only Python raises an OSError.
+FULL_DISK = re.compile("No space left|not enough space|[Qq]uota exceeded|File too large|write failed|unexpected pos")
+
+
+def is_disk_full(error: Exception) -> bool:
+    return bool(FULL_DISK.search(f"{error} {error.__context__}"))
 
 
 def file_name(path: FilePath) -> str:

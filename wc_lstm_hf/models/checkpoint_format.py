@@ -6,6 +6,7 @@ from pathlib import Path
 
 FORMAT_VERSION = 1  # configurations, vocabularies and exports all carry it
 CHUNKER_TYPE = "pp-chunker"  # the feature CRF's `model_type`
+STRATEGIES = ("shortest", "longest", "average", "attention", "joined", "none")  # WC-LSTM's `strategy`
 
 # The reserved rows of WC-LSTM's character and word embeddings.
 PADDING_ROW = 0  # for words, also "no word here"

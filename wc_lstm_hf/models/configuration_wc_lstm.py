@@ -2,17 +2,15 @@
 
 from typing import TYPE_CHECKING, Any
 
+from .checkpoint_format import STRATEGIES
 from .modeling_crf import CRFConfig
 
 if TYPE_CHECKING:  # as remote code in a folder, transformers 5.4 loads only the modules that are named here
-    from .checkpoint_format import FORMAT_VERSION  # noqa: F401
     from .crf import CRF  # noqa: F401
     from .crf_kernels import viterbi  # noqa: F401
     from .kernels import kernel  # noqa: F401
     from .schemes import Span  # noqa: F401
     from .states import States  # noqa: F401
-
-STRATEGIES = ("shortest", "longest", "average", "attention", "joined", "none")
 
 
 class WCLSTMConfig(CRFConfig):

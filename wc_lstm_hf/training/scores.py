@@ -44,26 +44,11 @@ class Counts:
 
 
 @dataclass(frozen=True)
-class Unseen:
-    """The gold entities whose text is no entity of the training set, and how many of them were found."""
-
-    gold: int
-    correct: int
-
-    @property
-    def recall(self) -> float:
-        return ratio(self.correct, self.gold)
-
-    def to_dict(self) -> dict[str, Any]:
-        return {"recall": self.recall, "gold": self.gold, "correct": self.correct}
-
-
-@dataclass(frozen=True)
 class Scores(Counts):
     """The micro-averaged counts, and their breakdown."""
 
     types: dict[str, Counts] = field(default_factory=dict)
-    unseen: Unseen | None = None
+    unseen: Counts | None = None  # of the spans whose text is no entity of the training set
     # How many texts have each pair of (correct spans, gold and predicted spans together).
     tallies: Mapping[tuple[int, int], int] = field(default_factory=dict, repr=False)
 
@@ -90,7 +75,7 @@ class Scores(Counts):
         if self.groups:
             result["groups"] = {name: counts.to_dict() for name, counts in self.groups.items()}
         if self.unseen:
-            result["unseen"] = self.unseen.to_dict()
+            result["unseen"] = {name: getattr(self.unseen, name) for name in ("recall", "gold", "correct")}
         return result
 
 
@@ -131,23 +116,21 @@ def score_spans(
         raise ValueError(f"There are {len(gold)} gold texts but predictions for {len(predicted)}.")
     seen_words = {example.text[start:end] for example in seen or () for start, end, _ in example.spans}
     in_gold, in_predicted, in_both = Counter[str](), Counter[str](), Counter[str]()
-    unseen_found: list[bool] = []
-    tallies = Counter[tuple[int, int]]()
+    tallies, unseen = Counter[tuple[int, int]](), Counts(0, 0, 0)
     for example, spans in zip(gold, predicted, strict=True):
         expected, found = set(map(Span._make, example.spans)), set(judged_spans(example, spans))
         tallies[len(expected & found), len(expected) + len(found)] += 1
-        in_predicted.update(span.label for span in found)
-        for span in expected:
-            in_gold[span.label] += 1
-            in_both[span.label] += span in found
-            if example.text[span.start : span.end] not in seen_words:
-                unseen_found.append(span in found)
+        sides = expected, found, expected & found
+        for counter, side in zip((in_gold, in_predicted, in_both), sides, strict=True):
+            counter.update(span.label for span in side)
+        if seen is not None:
+            unseen += Counts(*(sum(example.text[a:b] not in seen_words for a, b, _ in side) for side in sides))
     labels = sorted(in_gold | in_predicted)
     return Scores(
         gold=in_gold.total(),
         predicted=in_predicted.total(),
         correct=in_both.total(),
         types={label: Counts(in_gold[label], in_predicted[label], in_both[label]) for label in labels},
-        unseen=None if seen is None else Unseen(len(unseen_found), sum(unseen_found)),
+        unseen=None if seen is None else unseen,
         tallies=tallies,
     )

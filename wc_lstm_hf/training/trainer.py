@@ -2,7 +2,6 @@
 
 import logging
 import math
-import re
 import shutil
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -16,6 +15,7 @@ from torch.utils.data import DataLoader
 from tqdm import tqdm
 from transformers import PrinterCallback, Trainer, TrainerCallback, TrainingArguments
 
+from ..corpora.text_files import is_disk_full
 from ..devices import checked_device, has_bfloat16
 from . import run_folder
 from .adversarial import clean_and_adversarial
@@ -26,8 +26,6 @@ logger = logging.getLogger(__name__)
 
 MAX_GRADIENT_NORM = 5.0
 DIVERGED_LOSS = 25.0  # for each label. Guessing among 200 states costs 5
-# How Python, safetensors and torch say that the disk is full. Only Python raises an OSError.
-FAILED_WRITE = re.compile(r"No space left|not enough space|quota exceeded|too large|write failed|unexpected pos")
 
 
 class Diverged(ValueError):
@@ -143,7 +141,7 @@ class RecipeTrainer(Trainer):
             (folder / run_folder.DIVERGED_FILE).touch()
             raise
         except (OSError, SafetensorError, RuntimeError) as error:
-            if not FAILED_WRITE.search(str(error)):
+            if not is_disk_full(error):
                 raise
             raise OSError(
                 f"Could not write a checkpoint in {folder}: {error}. If the disk is full, make room and repeat the "

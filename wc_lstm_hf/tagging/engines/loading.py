@@ -21,10 +21,9 @@ from ...models.checkpoint_format import CHUNKER_TYPE, weights_signature
 from ...models.states import States, types_of
 from ..emitters import Arrays, CharacterEmitter, ChunkerEmitter, Emitter, Engine
 from ..linear_chunker import LinearChunker
+from . import ENGINES
 from .cache import find_graphs
 from .onnx import BAD_GRAPH, TRANSITIONS, OnnxEngine, fastest_precision
-
-ENGINES = ("auto", "int8", "float32", "torch", "bfloat16")
 
 
 def load_emitter(folder: Path, engine: str = "auto", device: str = "cpu") -> Emitter:

@@ -4,12 +4,14 @@ import logging
 import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from io import BytesIO
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from tqdm import tqdm
 
+from ...checkpoints import replacing
 from ...corpora.example import Example
 from ...tagging.batching import chunk_stream
 from ..run_folder import fingerprint
@@ -33,16 +35,10 @@ class Cache(NamedTuple):
     def array(self, name: str, compute: Callable[[], np.ndarray]) -> np.ndarray:
         """Computed once, and then mapped from its file."""
         if not (file := self.path(name, ".npy")).exists():
-            values, part = compute(), file.with_suffix(".part")
-            try:
-                self.folder.mkdir(parents=True, exist_ok=True)
-                with part.open("wb") as stream:
-                    np.save(stream, values)
-            except OSError as error:
-                raise OSError(
-                    f"Could not write {part}: {error}. If the disk is full, make room and repeat the command."
-                ) from error
-            part.replace(file)
+            np.save(content := BytesIO(), compute())  # numpy's own writing does not say that a disk is full
+            self.folder.mkdir(parents=True, exist_ok=True)
+            with replacing(file) as staged:
+                staged.write_bytes(content.getbuffer())
         try:
             return np.load(file, mmap_mode="r")
         except (ValueError, EOFError) as error:
