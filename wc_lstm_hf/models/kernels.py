@@ -39,4 +39,4 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def kernel_part(function: Callable[..., Any]) -> Callable[..., Any]:
     """For a function that only kernels call. It compiles sooner, as it needs no entry from Python."""
-    return numba.njit(no_cpython_wrapper=True, **OPTIONS)(function)
+    return numba.njit(no_cpython_wrapper=True, **OPTIONS)(function)  # type: ignore[call-overload]

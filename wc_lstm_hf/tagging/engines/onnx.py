@@ -47,7 +47,8 @@ def layout(lengths: tuple[int, ...]) -> Arrays:
     Its `places` [characters] say where each is among the flattened steps.
     """
     sizes, steps = np.array(lengths), np.arange(max(lengths))[:, None]
-    ends, is_read, arrays = sizes.cumsum(), steps < sizes, {}
+    ends, is_read = sizes.cumsum(), steps < sizes
+    arrays: Arrays = {}
     for direction, characters in [("forward", ends - sizes + steps), ("backward", ends - 1 - steps)]:
         places = np.empty(ends[-1], np.int64)
         places[characters[is_read]] = np.flatnonzero(is_read)
