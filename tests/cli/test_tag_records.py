@@ -84,6 +84,12 @@ def test_parquet_values_that_json_lacks(tmp_path):
     ]
 
 
+def test_a_date_beyond_pythons_is_a_message(tmp_path):
+    table = pyarrow.table({"text": [""], "end": pyarrow.array([2**62], pyarrow.timestamp("us"))})
+    parquet.write_table(table, tmp_path / "a.parquet")
+    assert "a.parquet: a column holds a date" in run("--input", tmp_path / "a.parquet").stderr
+
+
 @pytest.mark.parametrize(
     ("content", "texts"),
     [
@@ -92,8 +98,10 @@ def test_parquet_values_that_json_lacks(tmp_path):
         ('text\n甲,乙\n\n"丙\n丁"\n', ["甲,乙", "", "丙\n丁"]),
         ("id,text\n1," + '"' + "长" * 200_000 + '"', ["长" * 200_000]),
         ("", []),
+        ('"工单\n编号",text,a|b|c|d\n1,甲,\n', ["甲"]),
+        ("text,a|b|c|d\n甲,\n\ufefftext,a|b|c|d\n乙,\n", ["甲", "乙"]),
     ],
-    ids=["title", "own quotes", "one column", "long", "empty"],
+    ids=["title", "own quotes", "one column", "long", "empty", "line break in a heading", "concatenated"],
 )
 def test_tables_as_people_save_them(content, texts, tmp_path):
     (tmp_path / "a.csv").write_text(content, encoding="utf-8")
@@ -114,6 +122,7 @@ def test_tables_as_people_save_them(content, texts, tmp_path):
         ("a.jsonl", '{"text": "甲', "a.jsonl:1: expected one JSON object a line"),
         ("a.json", '[{"text": "甲"}]', "a.json:1: expected one JSON object a line"),
         ("a.parquet", "text", "a.parquet: not a complete Parquet file"),
+        ("a.xlsx", "PK", "save a spreadsheet as CSV"),
         ("a.txt", '\n{"text": "甲"}\n', "a.txt:2: this is JSON"),
     ],
 )

@@ -141,6 +141,15 @@ def test_a_table_keeps_its_layout_and_runs_no_formula(separator, mark, end):
     assert run("--field", "text", input=table()) == table().replace(b"=x", b"'=x")
 
 
+def test_a_table_from_another_encoding_gets_the_mark_that_excel_needs():
+    result = run("--field", "内容", "--encoding", "gbk", input=f"内容\r\n{TEXT}\r\n".encode("gbk"))
+    assert result == f"内容\r\n{HIDDEN}\r\n".encode("utf-8-sig")
+
+
+def test_a_repeated_key_keeps_no_name():
+    assert run("--field", "a", input='{"a": "王小明", "a": ""}') == b'{"a": "", "a": ""}\n'
+
+
 def test_parquet_keeps_its_schema(tmp_path):
     columns = {
         "id": pyarrow.array([1, 2, 3], pyarrow.int8()),

@@ -120,8 +120,6 @@ def _read_path(
         return _read_dataset(path, name, problems)
     if suffix == ".ann" or path.is_dir():
         return read_ann_files(path, encoding, problems)
-    if suffix in (".zip", ".xlsx", ".xls"):
-        raise ValueError(f"{name}: unpack an archive, or save a spreadsheet as CSV, and name that file")
     with open_text(path, encoding) as stream:
         content = stream.read().removeprefix("\ufeff")
     if not content.strip():

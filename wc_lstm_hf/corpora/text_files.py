@@ -16,6 +16,7 @@ from typing import IO, Any
 
 FilePath = str | PathLike[str]
 PACKED: dict[str, Any] = {".gz": gzip.open, ".xz": lzma.open}
+MAX_TITLE_LINES = 5  # above a table's headings
 # How Python, safetensors and torch say that the disk is full. Only Python raises an OSError.
 FULL_DISK = re.compile("No space left|not enough space|[Qq]uota exceeded|File too large|write failed|unexpected pos")
 
@@ -53,6 +54,8 @@ def open_text(
     path: FilePath, encoding: str = "utf-8", newline: str | None = None, errors: str = "strict", keep_mark: bool = False
 ) -> Iterator[IO[str]]:
     """The file as text, without a UTF-8 byte-order mark. CRLF and bare CR read as "\\n", unless `newline` is ""."""
+    if plain_suffix(path) in (".zip", ".xlsx", ".xls"):
+        raise ValueError(f"{path}: unpack an archive, or save a spreadsheet as CSV, and name that file")
     codec = "utf-8-sig" if encoding.lower() in ("utf-8", "utf8", "utf_8") and not keep_mark else encoding
     with open_bytes(path) as stream:
         try:
@@ -96,6 +99,11 @@ def blocks(lines: Iterable[tuple[int, str]]) -> Iterator[list[tuple[int, str]]]:
     for is_filled, run in groupby(lines, key=lambda numbered: bool(numbered[1].strip())):
         if is_filled:
             yield [(number, line.removeprefix("\ufeff")) for number, line in run]
+
+
+def has_open_quote(line: str) -> bool:
+    """Whether the line ends inside a quoted cell. A quote alone between tabs is no such cell."""
+    return bool(re.fullmatch('(?:[^"]*[\t,;])?"[^"\t][^"]*', line))
 
 
 def split_cells(line: str, separator: str) -> list[str]:

@@ -1,5 +1,6 @@
 """Texts to tag, streamed: plain lines, or the records of JSON lines, CSV, TSV and Parquet. And those records back."""
 
+import codecs
 import csv
 import io
 import json
@@ -12,7 +13,17 @@ from dataclasses import dataclass
 from itertools import chain, count, islice
 from typing import IO, Any, NamedTuple
 
-from .text_files import FilePath, file_name, numbered_lines, open_bytes, open_text, plain_suffix, split_cells
+from .text_files import (
+    MAX_TITLE_LINES,
+    FilePath,
+    file_name,
+    has_open_quote,
+    numbered_lines,
+    open_bytes,
+    open_text,
+    plain_suffix,
+    split_cells,
+)
 
 logger = logging.getLogger(__name__)
 
@@ -20,7 +31,7 @@ JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 RECORD_SUFFIXES = (*JSON_SUFFIXES, ".csv", ".tsv", ".parquet")
 JSON_KEY = re.compile(r'\s*[{,]\s*("(?:[^"\\]|\\.)*")\s*:\s*')
 JSON_START = re.compile(rf"\s*[\[{{]\s*$|(\s*\[)?(?=\s*\{{){JSON_KEY.pattern}")
-MAX_CELL, MAX_TITLE_LINES = 100_000_000, 5
+MAX_CELL, MAX_HEADING_LINES = 100_000_000, 20
 NO_SEPARATOR = "\x1f"  # for a table of one column, whose commas are text
 # What a spreadsheet would run. A signed number is only a number.
 FORMULA = re.compile(r"[\t\r]|\s*(?![-+]?\d[\d,]*(\.\d+)?([eE][-+]?\d+)?%?\s*$)[-+=@－＋＝＠]")
@@ -86,7 +97,8 @@ class Layout:
         if self.headings:
             yield self.mark + self._row(self.headings)
         for record, texts in chain(first, changed):
-            new = {_spellings(field, record.fields)[0]: text for field, text in zip(chosen, texts, strict=True) if text}
+            names = (_spellings(field, record.fields)[0] for field in chosen)
+            new = {name: record.fields[name] and text for name, text in zip(names, texts, strict=True)}  # null stays
             if self.headings:
                 yield self._row((record.fields | new).values())
                 continue
@@ -186,23 +198,22 @@ def _parquet_file(path: FilePath) -> Iterator[Any]:
             raise
         except (ArrowException, OSError) as error:
             raise ValueError(f"{path}: not a complete Parquet file ({error})") from error
+        except OverflowError as error:
+            raise ValueError(f"{path}: a column holds a date that Python cannot read ({error})") from error
 
 
 def _parquet_rows(path: FilePath) -> Rows:
     with _parquet_file(path) as file:
         rows = chain.from_iterable(batch.to_pylist() for batch in file.iter_batches(256, use_threads=False))
         for number, fields in enumerate(rows, 1):
-            try:
-                source = to_json(fields)
-            except ValueError:  # JSON has no number for NaN and Infinity
-                source = to_json(json.loads(json.dumps(fields, default=_as_text), parse_constant=str))
-            yield number, fields, source
+            yield number, fields, to_plain_json(fields)
 
 
 def _text_rows(path: FilePath, field: str, encoding: str, layout: Layout) -> Rows:
     with open_text(path, encoding, newline="", keep_mark=True) as text:  # a line break in a cell stays as it is
         top = text.readline()
-        layout.mark, layout.line_end = "\ufeff" * top.startswith("\ufeff"), "\r\n" if top.endswith("\r\n") else "\n"
+        layout.mark = "\ufeff" if top.startswith("\ufeff") or codecs.lookup(encoding).name != "utf-8" else ""
+        layout.line_end = "\r\n" if top.endswith("\r\n") else "\n"
         lines: Lines = enumerate(chain([top.removeprefix("\ufeff")], text), 1)
         if first := next((numbered for numbered in lines if numbered[1].strip()), None):
             lines, name = chain([first], lines), file_name(path)
@@ -229,7 +240,7 @@ def _table_rows(lines: Lines, field: str, name: str, layout: Layout) -> Rows:
     width, layout.headings = len(header), header
     layout.separator = separator if separator != NO_SEPARATOR else "\t" if plain_suffix(name) == ".tsv" else ","
     for number, line in lines:
-        cells = _cells(line, lines, separator, f"{name}:{number}")
+        cells = _cells(line.removeprefix("\ufeff"), lines, separator, f"{name}:{number}")  # of concatenated files
         if width > 1 and (cells == header or not "".join(cells).strip()):  # in one column, that is an empty text
             continue
         if len(cells) < width or any(cells[width:]):
@@ -245,7 +256,10 @@ def _header(lines: Lines, field: str, name: str) -> tuple[list[str], str]:
     """The headings and their separator. Only rows of one cell, which are a title, may precede them."""
     seen: list[tuple[list[str], str]] = []
     for number, line in lines:
+        for _ in range(MAX_HEADING_LINES):  # the separator may come only after a heading's line break
+            line += next(lines, (0, ""))[1] if has_open_quote(line) else ""
         marks = "\t" if "\t" in line else NO_SEPARATOR + ",;|"
+        marks = "".join(mark for mark in marks if _spellings(field, split_cells(line.rstrip(), mark))) or marks
         separator, place = max(marks, key=lambda mark: len(split_cells(line, mark))), f"{name}:{number}"
         cells = _cells(line, lines, separator, place)
         while cells and not cells[-1].strip():
