@@ -34,6 +34,13 @@ def read_dictionary(path, **options):
         ("1,北京\n2,New York\n", "d.csv", {"type": "LOC", "column": "2"}),
         ("实体类型,实体名称\nLOC,北京\nLOC,New York\n", "d.csv", {}),
         ("类别,城市\nLOC,北京\nLOC,New York\n", "d.csv", {"column": "城市"}),
+        ("城市,类别\n北京,LOC\nNew York,LOC\n", "d.csv", {}),
+        ("城市,TYPE,mode\n北京,LOC\nNew York,LOC,prefer\n", "d.csv", {}),
+        ("城市,type\n北京,LOC\n城市,type\nNew York,LOC\n", "d.csv", {"column": 1}),
+        ("编号,城市\n1,北京\n2,New York\n", "d.csv", {"type": "LOC", "column": 2}),
+        ("A1,北京\nA2,New York\n", "d.csv", {"type": "LOC", "column": 2}),
+        ("北京,城市\nNew York,城市\n", "d.csv", {"type": "LOC", "column": 1}),
+        ("\u2068北京\u2069\tLOC\nNew York\tLOC\n", "d.tsv", {}),
         ("北\u200d京\u200b\tLOC\n\u202aNew York\xa0\tLOC\u200b\n", "d.tsv", {}),
         ('{"LOC": ["北京\\u200b", "New York"]}', "d.json", {}),
         ("北京 ns 30 nt 1\nNew York nsf 20\n", "d.txt", {"type": "LOC"}),
@@ -79,7 +86,17 @@ def test_acronyms_are_not_taken_for_types(save):
     assert [entry[:2] for entry in read_dictionary(save("IBM,公司\nAMD,公司\n"))] == [("IBM", "公司"), ("AMD", "公司")]
 
 
-@pytest.mark.parametrize("rows", ["阿莫西林,药品", "三体,book", "胶囊,剂型 片剂,剂型", "aspirin,pill codeine,pill"])
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "阿莫西林,药品",
+        "三体,book",
+        "标签,PRODUCT",
+        "衬衫,类别 长裤,类别",
+        "胶囊,剂型 片剂,剂型",
+        "aspirin,pill codeine,pill",
+    ],
+)
 def test_a_first_row_shows_its_type_without_headings(save, rows):
     assert [",".join(entry[:2]) for entry in read_dictionary(save(rows.replace(" ", "\n")))] == rows.split()
 
@@ -91,11 +108,6 @@ def test_patterns_need_their_heading(save, caplog):
     assert not caplog.text
     assert read_dictionary(save("DD\\d+\tORDER\n"))[0][0] == r"DD\d+"
     assert "unless their heading is 'pattern'" in caplog.text
-
-
-def test_a_first_row_that_may_hold_headings_is_reported(save, caplog):
-    assert len(read_dictionary(save("省,市\n河北,保定\n"), type="LOC", column=2)) == 2
-    assert "file.txt:1: read as an entry" in caplog.text
 
 
 def test_a_long_line_of_fields_is_one_word(save):
@@ -110,6 +122,7 @@ def test_modes(save):
         ("丙", "", "block"),
         ("丁", "", "block"),
     ]
+    assert read_dictionary(save("甲\t\tblock\n乙\n"), type="ORG") == [("甲", "", "block"), ("乙", "ORG", "prefer")]
 
 
 @pytest.mark.parametrize(
@@ -133,7 +146,7 @@ def test_modes(save):
         ("LOC 北京\nORG 北京大学\n", {"type": "LOC"}, "type beside a space"),
         ("叫法,种类\n阿莫西林,药品\n布洛芬,药品\n", {}, r"file\.txt:1.*headings"),
         ("城市,人口\n北京,30\n", {"type": "LOC"}, r"file\.txt:1.*headings"),
-        ("城市,type\n北京,LOC\n", {}, r"file\.txt:1.*headings"),
+        ("省,市\n河北,保定\n河北,唐山\n", {"type": "LOC", "column": 2}, r"file\.txt:1.*headings or an entry"),
         ("pattern,type\n(a,X\n", {}, r"file\.txt:2.*not a regular expression"),
         ("word,pattern,type\na,b,X\n", {}, r"file\.txt:2.*not both"),
         ("pattern,type\na{2,4},X\n", {}, r"file\.txt:2.*Quote"),

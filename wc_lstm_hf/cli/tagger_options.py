@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from ..corpora.dictionaries import DEFAULT_MODE, MODES
+from ..corpora.example import DEFAULT_MODE, MODES
 from ..tagging.engines import ENGINES
 from .common import revision_option, stacked
 

@@ -5,18 +5,18 @@ import json
 import logging
 import re
 from collections.abc import Iterable, Iterator
-from functools import cache
+from functools import cache, partial
 from itertools import chain, islice
 from operator import itemgetter
 from typing import Any
 
+from ..models import folding
+from .example import DEFAULT_MODE, MODES
 from .problems import other_spellings
-from .text_files import FilePath, file_name, open_text, plain_suffix, split_cells
+from .text_files import MAX_TITLE_LINES, FilePath, file_name, has_open_quote, open_text, plain_suffix, split_cells
 
 logger = logging.getLogger(__name__)
 
-DEFAULT_MODE = "prefer"
-MODES = (DEFAULT_MODE, "force", "hint", "block")
 ENTITY = "(entity[ _]?|实体)?"
 HEADINGS = {
     "word": re.compile(rf"{ENTITY}(words?|terms?|names?|text|名称?)|entity|keywords?|术语|词[语条汇]?|实体"),
@@ -31,10 +31,9 @@ COMMON_TYPE = re.compile(
 )
 COUNT = re.compile(r"[-+]?\d[\d.,]*([eE][-+]?\d+)?")
 # What text copied from the web brings along. A joiner means something only inside an emoji or a script such as Persian.
-INVISIBLE = re.compile(r"[\x00\xad\u200b-\u200f\u202a-\u202e\u2060\ufeff](?<![^\x00-\x7f一-鿿][\u200c\u200d])")
+INVISIBLE = re.compile(rf"[\x00{folding.INVISIBLE}](?<![^\x00-\x7f一-鿿][\u200c\u200d])")
 CREDIT_OR_DATE = re.compile(r"@|https?://|©|\d{4}[-./年]\d\d?[-./月]\d")
-OPEN_QUOTE = re.compile('([^"]*[\t,;])?"[^"\t][^"]*')
-SEPARATORS, MAX_TITLE_LINES, SAMPLE_LINES = "\t,;，|", 5, 1000
+SEPARATORS, SAMPLE_LINES = "\t,;，|", 1000
 
 # jieba has "word count noun", where either field may be missing, and HanLP "word noun count noun count".
 NOUN = r"n(?:[rstzi][a-z\d]{0,2})?"
@@ -50,6 +49,7 @@ Entry = tuple[Word, str, str]  # word, type, mode
 Meaning = tuple[str, str]  # type, mode
 Row = tuple[int, tuple[str, ...]]  # a line's number, and a cell for each of the HEADINGS
 Lines = list[tuple[int, str]]
+Columns = list[tuple[str, list[str]]]  # each cell of a row, with the cells below it
 
 
 def read_dictionary(
@@ -66,7 +66,7 @@ def read_dictionary(
     """
     if mode not in MODES:
         raise ValueError(f"the mode must be one of {', '.join(MODES)}, not {mode!r}")
-    if (suffix := plain_suffix(path)) in (".jsonl", ".xlsx", ".xls"):
+    if (suffix := plain_suffix(path)) == ".jsonl":
         raise ValueError(f'{path}: a dictionary is TSV, CSV or one JSON object such as {{"word": "TYPE"}}')
     chosen, untyped = "" if column is None else str(column).lower(), bool(type) or mode == "block"
     rows = _json_rows(path, encoding) if suffix == ".json" else _table_rows(path, encoding, chosen, untyped)
@@ -190,7 +190,7 @@ def _cut(
 ) -> Iterator[Row]:
     pick = itemgetter(*places)
     for number, line in lines:
-        if '"' in line and OPEN_QUOTE.fullmatch(line):
+        if '"' in line and has_open_quote(line):
             raise ValueError(f"{name}:{number}: the quote in {line[:80]!r} is not closed. A word has no line break")
         cells = split_cells(line, separator) if '"' in line else line.split(separator)
         if len(cells) != width:
@@ -206,20 +206,46 @@ def _split_header(top: Lines, name: str, chosen: str, untyped: bool) -> tuple[li
     """The headings, if any, their separator and the lines below. Only rows of one cell, a title, may precede them."""
     for index, (number, line) in enumerate(top[:MAX_TITLE_LINES]):
         separator = "\t" if "\t" in line else max(SEPARATORS, key=line.count)
-        names = [cell.strip().lower() for cell in split_cells(line, separator)]
-        words, types, _, patterns = (any(map(heading.fullmatch, names)) for heading in HEADINGS.values())
+        cells = [cell.strip() for cell in split_cells(line, separator)]
+        names = [cell.lower() for cell in cells]
+        words, types, modes, patterns = (any(map(heading.fullmatch, names)) for heading in HEADINGS.values())
         is_chosen = chosen and not chosen.isdecimal() and chosen in names
-        if (is_chosen or ((words or patterns) and (types or untyped))) and (len(names) > 1 or not index):
-            if index or not (types or chosen or line.isascii()):
+        is_header = is_named = is_chosen or ((words or patterns) and (types or untyped))
+        if len(names) > 1 and not is_named:
+            below = [split_cells(other, separator) for _, other in top[index + 1 :] if other != line]
+            columns = [(cell, [row[at].strip() for row in below if row[at:]]) for at, cell in enumerate(cells)]
+            if chosen.isdecimal():
+                is_header = _heads_types(columns) or _heads_counts(columns, f"{name}:{number}")
+            elif len(names) == 2 + modes and not chosen:  # one column is left for the words
+                is_header = _heads_types(columns)
+        if is_header and (len(names) > 1 or not index):
+            if index or not (is_named and (types or chosen or line.isascii())):
                 logger.warning(f"{name}:{number}: read {line!r} as headings, and skipped any title above them")
             return split_cells(line, separator), separator, top[index + 1 :]
         if sum(map(bool, names)) > 1:
             break
     if chosen and top and not chosen.isdecimal():
         raise ValueError(f"{name} has no column {chosen!r}. Its first row is {top[0][1]!r:.200}")
-    if chosen and top:
-        logger.warning(f"{name}:{top[0][0]}: read as an entry. If it holds headings, choose the column by its heading")
     return [], "", top
+
+
+def _heads_types(columns: Columns) -> bool:
+    """The first cell may be any word. CATEGORY is itself a type, and so is a cell that later rows repeat."""
+    cells = (top for top, below in columns[1:] if top not in below and (top == "TYPE" or not CAPITALS.fullmatch(top)))
+    return any(HEADINGS["type"].fullmatch(cell.lower()) for cell in cells)
+
+
+def _heads_counts(columns: Columns, place: str) -> bool:
+    """If not, some cell must show that the row is an entry: a number, or an id or a province like one below it."""
+    if any(top and below and not COUNT.fullmatch(top) and all(map(COUNT.fullmatch, below)) for top, below in columns):
+        return True
+    shape = partial(COUNT.sub, "0")
+    if any(top and shape(top) in ("0", *map(shape, below)) for top, below in columns):
+        return False
+    raise ValueError(
+        f"{place}: this row may hold headings or an entry. Choose the column by its heading, and not by its number, "
+        "after adding a row of headings if there is none"
+    )
 
 
 def _places(header: list[str], name: str, chosen: str, untyped: bool) -> list[int]:
@@ -232,7 +258,11 @@ def _places(header: list[str], name: str, chosen: str, untyped: bool) -> list[in
     choices = {str(at + 1): at for at in range(len(names))} | {cell: at for at, cell in enumerate(names) if cell}
     if chosen and chosen not in choices:
         raise ValueError(f"{name} has no column {chosen!r}. Choose from: {', '.join(choices)}")
-    return list((places | {"word": choices.get(chosen, places["word"])}).values())
+    if chosen:
+        places["word"] = choices[chosen]
+    elif places["word"] == places["pattern"]:  # neither has a known heading, and one column is left
+        places["word"] = min(set(range(len(names))) - set(places.values()))
+    return list(places.values())
 
 
 def _unnamed_rows(rows: list[Row], name: str, untyped: bool) -> Iterator[Row]:
@@ -240,6 +270,8 @@ def _unnamed_rows(rows: list[Row], name: str, untyped: bool) -> Iterator[Row]:
     words, types = ([cells[at].strip() for _, cells in rows] for at in (0, 1))
     counts = [label for label in dict.fromkeys(types) if COUNT.fullmatch(label)]
     has_counts = counts and set(types[:SAMPLE_LINES]) <= {"", *counts}  # of which published lists garble a few
+    if not any(types) and any(cells[2].strip() for _, cells in rows):  # "word,,block"
+        return iter(rows)
     if not any(types) or (untyped and has_counts):
         return ((row[0], (word, "", "", "")) for row, word in zip(rows, _listed_words(words, name), strict=True))
     line, word, label = next((rows[at][0], words[at], label) for at, label in enumerate(types) if label)

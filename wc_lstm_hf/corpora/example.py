@@ -9,6 +9,9 @@ from ..models.schemes import Span, outermost
 UNLABELLED = "?"  # as a tag or as a span's label: nothing is known about this stretch of text
 # Marks the datasets that `load_corpus` made, whose offsets and nesting need no second examination.
 DESCRIPTION = "Texts and spans. Offsets count code points, and ends are exclusive."
+# Of a dictionary's entries. They stand here so that the command can list them without importing numpy.
+DEFAULT_MODE = "prefer"
+MODES = (DEFAULT_MODE, "force", "hint", "block")
 
 
 class Origin(NamedTuple):

@@ -15,17 +15,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...checkpoints import replacing
-from ...corpora.dictionaries import (
-    DEFAULT_MODE,
-    INVISIBLE,
-    MODES,
-    Entry,
-    Meaning,
-    Word,
-    read_dictionary,
-    typed_words,
-    write_dictionary,
-)
+from ...corpora.dictionaries import INVISIBLE, Entry, Meaning, Word, read_dictionary, typed_words, write_dictionary
+from ...corpora.example import DEFAULT_MODE, MODES
 from ...corpora.text_files import FilePath
 from ...models.folding import Folding, default_folding, standard_folding, to_codes
 from ...models.lexicon import Lexicon, check_lengths
