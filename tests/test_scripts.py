@@ -3,6 +3,7 @@
 import json
 from dataclasses import replace
 from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ from huggingface_hub import ModelCard
 from miniature import PLACES, Miniature, modules_of, run, save_bert
 from safetensors.numpy import load_file
 
-from scripts import bundling, held_out, own_corpus, pp, raw_text, teacher
+from scripts import bundling, held_out, own_corpus, picture, pp, raw_text, teacher
 from scripts.materials import Materials
 from wc_lstm_hf import Tagger, WCLSTMModel, pretrained, pretrained_path
 from wc_lstm_hf.tagging.engines.cache import BUNDLED_GRAPHS
@@ -180,3 +181,13 @@ def test_graphs(tmp_path, monkeypatch):
     monkeypatch.setattr("scripts.graphs.GRAPH_FILES", ["int8"])  # a trace takes seconds
     run("scripts.graphs")
     assert {file.name for file in tmp_path.iterdir()} == {file.name for file in BUNDLED_GRAPHS.glob("*.int8.zip")}
+
+
+def test_picture(tagger, tmp_path, monkeypatch):
+    monkeypatch.setattr("scripts.picture.PICTURE_FILE", tmp_path / "tagged.svg")
+    run("scripts.picture")
+    svg = ElementTree.parse(tmp_path / "tagged.svg")
+    assert "".join(text.text for text in svg.iterfind(".//{*}text") if not text.get("class")) == picture.PARAGRAPH
+    drawn = [[text.text for text in mark.iterfind("{*}text")] for mark in svg.iterfind("{*}g")]
+    assert drawn == [[entity["word"], entity["entity_group"]] for entity in tagger(picture.PARAGRAPH)]
+    assert len({label for _, label in drawn}) > 5
