@@ -1,6 +1,6 @@
 """Trace the graphs that ship in the package, so that the bundled taggers and those of their shape start at once.
 
-Run it after a change to a bundled tagger's shape, or to the code that is traced: python -m scripts.graphs
+Run it after a change to the bundled shape, or to the code that is traced: python -m scripts.graphs
 """
 
 import shutil
@@ -14,11 +14,9 @@ from wc_lstm_hf.tagging.engines.loading import read_weights
 
 def bundle_graphs() -> None:
     shutil.rmtree(BUNDLED_GRAPHS, ignore_errors=True)
-    for folder in (Path(pretrained_path(name)) for name in ("ner", "pp")):
-        for precision in GRAPH_FILES:
-            path = BUNDLED_GRAPHS / graphs_name(*read_weights(folder), precision)
-            if not path.exists():  # taggers of one shape share their graphs
-                write_graphs(trace_graphs(folder, precision), path)
+    folder = Path(pretrained_path("ner"))
+    for precision in GRAPH_FILES:
+        write_graphs(trace_graphs(folder, precision), BUNDLED_GRAPHS / graphs_name(*read_weights(folder), precision))
 
 
 if __name__ == "__main__":

@@ -31,9 +31,9 @@ from .raw_text import sample
 from .teacher import BERT
 
 TEACHER = Teacher(BERT, recipe=replace(HEAD_RECIPE, epochs=5, learning_rate=3e-3))
-CONFIG = {"tag_scheme": "bieo", "dropout": 0.1, "freeze_char_embeddings": False}
+CONFIG = {"tag_scheme": "bieo", "dropout": 0.1, "freeze_char_embeddings": False, "freeze_word_embeddings": True}
 TAUGHT = replace(PLAIN, epochs=4, batch_size=48, learning_rate=7e-3, config=CONFIG)
-FINISH = replace(RECIPES["finish"], epochs=2, learning_rate=1e-3)
+FINISH = replace(RECIPES["finish"], epochs=2, learning_rate=1e-3, config=CONFIG)
 # About how many characters each source gives. Laws and judgements are the closest to patents.
 CHARACTERS = {"open/laws": 100_000, "open/court_judgements": 40_000, "open/gov_work_reports": 10_000}
 CHARACTERS |= {"open/wiki_cmrc2018": 170_000, "open/wiki_cpp_sentences": 90_000, "open/wiki_drcd": 80_000}

@@ -30,8 +30,9 @@ def test_a_copy_of_a_bundled_tagger_is_complete(cache, tmp_path):
     assert words(copy) == ["王芳", "杭州"]
 
 
-def test_the_package_holds_the_shared_files_once():
-    assert sum(file.stat().st_size for file in (PACKAGED / "ner").iterdir()) < 3e6
+@pytest.mark.parametrize("name", ["ner", "pp"])
+def test_the_package_holds_the_shared_files_once(name):
+    assert sum(file.stat().st_size for file in (PACKAGED / name).iterdir()) < 3e6
 
 
 @pytest.mark.parametrize("name", ["model.safetensors", "lexicon.txt", "config.json"])

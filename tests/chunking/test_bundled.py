@@ -7,7 +7,6 @@ from transformers import pipeline
 
 from wc_lstm_hf import Tagger, pretrained_path
 from wc_lstm_hf.cli import main
-from wc_lstm_hf.pretrained import PACKAGED
 from wc_lstm_hf.tagging.decoding import MAX_DEPTH, nested_phrases
 
 EXAMPLE = "本发明通过采用先进技术而提高生产力。"
@@ -37,10 +36,6 @@ def test_the_papers_nested_phrases():
 def test_nesting_has_a_limit():
     (spans,) = nested_phrases(lambda texts: [{(0, len(text), "PP"): 1.0} for text in texts], ["在" * 100])
     assert [span[:2] for span in spans] == [(depth, 100) for depth in range(MAX_DEPTH)]
-
-
-def test_it_adds_at_most_10_mb_to_the_package():
-    assert sum(file.stat().st_size for file in (PACKAGED / "pp").iterdir()) <= 10_000_000
 
 
 def test_it_scores_what_its_card_says(shared_data):

@@ -1,4 +1,4 @@
-"""The bundled checkpoints. A tagger may share the start's lexicon and word vectors, which the package holds once."""
+"""The bundled checkpoints. The taggers share the start's lexicon and word vectors, which the package holds once."""
 
 import atexit
 import os
@@ -27,7 +27,7 @@ def pretrained_path(name: str = "ner") -> str:
     """The folder of a bundled checkpoint: "ner", "pp", or "start", the encoder from which training starts."""
     if name not in BUNDLED:
         raise ValueError(f"There is no bundled checkpoint {name!r}; choose from {', '.join(BUNDLED)}.")
-    if (PACKAGED / name / SHARED_FILE).exists():  # whole as it is
+    if name == "start":  # whole as it is
         return str(PACKAGED / name)
     with suppress(OSError):  # with no cache to write, each process assembles its own
         return str(_whole(name, cache_folder()))
