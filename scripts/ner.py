@@ -1,6 +1,6 @@
 """One round of teaching `ner`: choose new text, let the frozen teacher label it, and train on all the rounds' text.
 
-python -m scripts.ner 1 --output runs/taught --tagger ner
+python -m scripts.ner 1 --output runs/taught --tagger ner --partner runs/untaught
 
 Half of a round's text is where `--tagger`, the last round's result, is least sure. Texts and the teacher's states stay
 in `--cache`, so a round with more labelled passages costs only a new head. `scripts.ner_finish` takes the result.
@@ -29,7 +29,7 @@ from .own_corpus import NAME_TYPES, TYPES
 from .teacher import BERT
 
 TEACHER = Teacher(BERT, recipe=replace(HEAD_RECIPE, epochs=5))
-RECIPE = replace(RECIPES["student"], epochs=3, batch_size=64, config={"dropout": 0.05})
+RECIPE = replace(RECIPES["student"], epochs=3, batch_size=96, learning_rate=8e-3, encoder_share=0.4)
 CANDIDATES, PASSAGE_CHARACTERS = 4, 40  # drawn for each passage that is kept; their usual length
 
 
@@ -57,10 +57,12 @@ def texts_by_round(materials: Materials, rounds: int, tagger: str, characters: i
     return texts
 
 
-def main(rounds: int, output: Path, tagger: str, characters: int, start: str, cache: Path, device: str) -> None:
+def main(
+    rounds: int, output: Path, tagger: str, partner: Path | None, characters: int, start: str, cache: Path, device: str
+) -> None:
     materials = Materials()
     texts, dev = texts_by_round(materials, rounds, tagger, characters, cache), materials.labelled["own dev"]
-    teacher = TEACHER.prepare(labelled_examples(materials), dev, cache, device)
+    teacher = replace(TEACHER, partner=partner or True).prepare(labelled_examples(materials), dev, cache, device)
     print(f"The teacher's dev F1: {100 * teacher_scores(teacher, dev).f1:.2f}")
     taught = (example for each in texts for example in labelled(list(map(Example, each)), teacher, TYPES))
     examples = chain(taught, with_copies(materials, 1))
@@ -73,6 +75,7 @@ if __name__ == "__main__":
     parser.add_argument("rounds", type=int)
     parser.add_argument("--output", type=Path, required=True)
     parser.add_argument("--tagger", default="ner")
+    parser.add_argument("--partner", type=Path, help="`scripts.ner_finish` of the start, to label beside the teacher")
     parser.add_argument("--characters", type=int, default=3_000_000, help="about so many in a new round")
     parser.add_argument("--start", default=pretrained_path("start"))
     parser.add_argument("--cache", type=Path, default=Path("runs/ner-cache"))

@@ -64,3 +64,8 @@ class Cache(NamedTuple):
                     left = tqdm.format_interval((time.monotonic() - started) * (total - done) / done)
                     logger.info(f"The teacher has read {done:,} of {total:,} characters. Time left: {left}.")
                 yield texts, values
+
+
+def files_version(folder: Path) -> list[tuple[str, int, int]]:
+    files = sorted(filter(Path.is_file, folder.iterdir()))
+    return [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files]

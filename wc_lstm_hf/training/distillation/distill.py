@@ -26,8 +26,9 @@ from ..recipes import RECIPES, Recipe
 from ..scores import Scores, score_spans
 from ..start import Start, resolve_start
 from ..train import paths_among, read_splits, train_from
-from .head import FrozenTeacher
-from .teacher import Classifier, Teacher, files_version
+from .cache import files_version
+from .ensemble import FrozenTeacher
+from .teacher import Classifier, Teacher
 
 logger = logging.getLogger(__name__)
 

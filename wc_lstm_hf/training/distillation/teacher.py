@@ -25,8 +25,8 @@ from ..encoding import UNKNOWN_LABEL, cut_examples, encode_labels
 from ..evaluation import listed, types_in
 from ..recipes import FINE_TUNING_RECIPE, HEAD_RECIPE, Recipe
 from ..trainer import RecipeTrainer, training_arguments
-from .cache import Cache
-from .head import FrozenTeacher
+from .cache import Cache, files_version
+from .ensemble import FrozenTeacher
 from .reading import Reader, cut_windows
 
 logger = logging.getLogger(__name__)
@@ -41,6 +41,7 @@ class Teacher:
         fine_tune: Train the whole encoder, and not only a head over it.
         recipe: For that training.
         label_map: The data's names for a token classifier's types. O drops one.
+        partner: Whether a WC-LSTM is trained to label beside the head, or a checkpoint that already is.
     """
 
     name: str
@@ -49,6 +50,7 @@ class Teacher:
     fine_tune: bool = False
     recipe: Recipe | None = None
     label_map: Mapping[str, str] = field(default_factory=dict)
+    partner: Path | bool = True
 
     @quiet_transformers()
     def prepare(
@@ -77,7 +79,7 @@ class Teacher:
         cache = cache.depending_on(layers)
         if not self.fine_tune:
             reader = Reader(self._load(AutoModel, num_hidden_layers=layers), tokenizer, device)
-            return FrozenTeacher(reader, examples, dev, self.recipe or HEAD_RECIPE, cache)
+            return FrozenTeacher(reader, examples, dev, self.recipe or HEAD_RECIPE, cache, self.partner)
 
         recipe = self.recipe or FINE_TUNING_RECIPE
         cache = cache.depending_on(examples, recipe)
@@ -107,11 +109,6 @@ class Teacher:
         if Path(self.name).is_dir():
             return files_version(Path(self.name))
         return self.name, Path(str(cached_file(self.name, CONFIG_FILE, revision=self.revision))).parent.name
-
-
-def files_version(folder: Path) -> list[tuple[str, int, int]]:
-    files = sorted(filter(Path.is_file, folder.iterdir()))
-    return [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files]
 
 
 class Classifier:
