@@ -20,6 +20,11 @@ BOOST, CHANGE_DROPOUT = 2.5, 0.3
 ROWS_A_SENTENCE = 2000  # of a batch: the optimiser steps every trained row, and should not outweigh the LSTMs
 
 
+def _make_dense(parameter: Tensor) -> None:
+    """The optimiser needs a dense gradient, but only one a step, and not one for each lookup."""
+    parameter.grad = parameter.grad.to_dense() if parameter.grad is not None else None
+
+
 class ChangedRows(nn.Module):
     """A fixed table, and a trained change to each of its `rows`."""
 
@@ -30,7 +35,8 @@ class ChangedRows(nn.Module):
     def __init__(self, table: Tensor, scale: Tensor, rows: Tensor, boost: float, dropout: float) -> None:
         super().__init__()
         self.rows, self.boost, self.dropout = rows, boost, dropout
-        self.changes = nn.Embedding.from_pretrained(scale.new_zeros(len(rows) + 1, len(scale)), False, padding_idx=0)
+        self.changes = nn.Parameter(scale.new_zeros(len(rows) + 1, len(scale)))  # the first is for all other words
+        self.changes.register_post_accumulate_grad_hook(_make_dense)
         places = rows.new_zeros(len(table)).index_put((rows,), torch.arange(1, len(rows) + 1).to(rows))
         for name, values in {"table": table, "scale": scale, "places": places}.items():
             self.register_buffer(name, values, persistent=False)
@@ -39,7 +45,8 @@ class ChangedRows(nn.Module):
         places = self.places[word_ids]
         if self.dropout and is_learning(self):
             places = places * (torch.rand_like(places, dtype=torch.float32) >= self.dropout)
-        return (nn.functional.embedding(word_ids, self.table) * self.scale).add(self.changes(places), alpha=self.boost)
+        changes = nn.functional.embedding(places, self.changes, padding_idx=0, sparse=True)
+        return (nn.functional.embedding(word_ids, self.table) * self.scale).add(changes, alpha=self.boost)
 
     @torch.no_grad()
     def merged(self) -> Tensor:
