@@ -12,7 +12,7 @@ from safetensors.numpy import load_file, save
 
 from wc_lstm_hf.checkpoints import CONFIG_FILE, TOKENIZER_FILE, WEIGHTS_FILE
 from wc_lstm_hf.models.vocabulary import VOCABULARY_FILE
-from wc_lstm_hf.pretrained import BUNDLED, CHANGED_ROWS, CHANGES, PACKAGED, SHARED_FILE, SHARED_WEIGHT
+from wc_lstm_hf.pretrained import BUNDLED, PACKAGED, SHARED_FILE, SHARED_WEIGHT
 from wc_lstm_hf.tagging.rules.identifiers import IDENTIFIERS
 
 MODEL_CARDS = Path(__file__).parents[1] / "model_cards"
@@ -22,11 +22,10 @@ def bundle(checkpoint: Path, name: str) -> None:
     """Weights are stored in half precision and load in full. The package is the code, so no copy of it is kept."""
     folder, weights = PACKAGED / name, load_file(checkpoint / WEIGHTS_FILE)
     if name != "start":
-        if (checkpoint / SHARED_FILE).read_bytes() != (PACKAGED / "start" / SHARED_FILE).read_bytes():
-            raise ValueError(f"{checkpoint} does not have the bundled start's lexicon.")
-        changes = weights.pop(f"wc_lstm.{SHARED_WEIGHT}") - load_file(PACKAGED / "start" / WEIGHTS_FILE)[SHARED_WEIGHT]
-        if (rows := changes.any(1).nonzero()[0]).size:
-            weights |= {CHANGED_ROWS: rows.astype("int32"), CHANGES: changes[rows]}
+        table = weights.pop(f"wc_lstm.{SHARED_WEIGHT}")
+        same_words = (checkpoint / SHARED_FILE).read_bytes() == (PACKAGED / "start" / SHARED_FILE).read_bytes()
+        if not (same_words and (table == load_file(PACKAGED / "start" / WEIGHTS_FILE)[SHARED_WEIGHT]).all()):
+            raise ValueError(f"{checkpoint} does not have the bundled start's lexicon and word vectors.")
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
     halved = {key: values.astype("float16") if values.dtype.kind == "f" else values for key, values in weights.items()}

@@ -24,12 +24,12 @@ from wc_lstm_hf.training.train import train_from
 
 from .materials import Materials
 from .mixing import Mix
-from .ner_finish import labelled_examples, with_copies
+from .ner_finish import FROZEN, labelled_examples, with_copies
 from .own_corpus import NAME_TYPES, TYPES
 from .teacher import BERT
 
 TEACHER = Teacher(BERT, recipe=replace(HEAD_RECIPE, epochs=5))
-RECIPE = replace(RECIPES["student"], epochs=3, batch_size=96, learning_rate=8e-3, encoder_share=0.4)
+RECIPE = replace(RECIPES["student"], epochs=3, batch_size=64, learning_rate=8e-3, encoder_share=0.5, config=FROZEN)
 CANDIDATES, PASSAGE_CHARACTERS = 4, 40  # drawn for each passage that is kept; their usual length
 
 

@@ -19,7 +19,8 @@ from .augmenting import Augmenter
 from .materials import Materials
 from .own_corpus import NAME_TYPES, TYPES
 
-RECIPE = replace(RECIPES["default"], epochs=3, batch_size=64, encoder_share=0.3, config={"dropout": 0.1})
+FROZEN = {"freeze_word_embeddings": True}  # trained words suit one domain, and cost a point in the others
+RECIPE = replace(RECIPES["default"], epochs=3, batch_size=48, encoder_share=0.3, config=FROZEN)
 COPIES = 2
 FACTORS = np.arange(0.6, 1.5, 0.025)
 

@@ -13,7 +13,6 @@ from pathlib import Path
 PACKAGED = Path(__file__).parent
 BUNDLED = ("ner", "pp", "start")
 SHARED_FILE, SHARED_WEIGHT = "lexicon.txt", "words.embeddings.weight"
-CHANGED_ROWS, CHANGES = "changed_rows", "changes"  # what a tagger's training did to the shared vectors
 LISTING_FILE = "listing"  # the size and date of each file as it was assembled
 
 
@@ -63,10 +62,8 @@ def _assemble(parts: list[Path], folder: Path) -> None:
     for file in [*parts, PACKAGED / "start" / SHARED_FILE]:
         shutil.copyfile(file, folder / file.name)
     weights = folder / "model.safetensors"
-    own, table = load_file(weights), load_file(PACKAGED / "start" / weights.name)[SHARED_WEIGHT]
-    if CHANGES in own:
-        table[own.pop(CHANGED_ROWS)] += own.pop(CHANGES)
-    weights.write_bytes(save(own | {f"wc_lstm.{SHARED_WEIGHT}": table}, {"format": "pt"}))
+    shared = {f"wc_lstm.{SHARED_WEIGHT}": load_file(PACKAGED / "start" / weights.name)[SHARED_WEIGHT]}
+    weights.write_bytes(save(load_file(weights) | shared, {"format": "pt"}))
     installed = (PACKAGED / "start" / weights.name).stat().st_mtime
     for file in folder.iterdir():  # so that an edit shows at once, and all processes arrive at the same listing
         os.utime(file, (file.stat().st_atime, installed))
