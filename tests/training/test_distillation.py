@@ -13,7 +13,7 @@ from click.testing import CliRunner
 from safetensors.torch import load_file, save_file
 from transformers import BertConfig, BertForTokenClassification, BertModel, BertTokenizer
 
-from wc_lstm_hf import Tagger, pretrained_path
+from wc_lstm_hf import Tagger, pretrained_path, pretrained_path
 from wc_lstm_hf.cli import main
 from wc_lstm_hf.corpora.example import Example
 from wc_lstm_hf.corpora.writers import write_corpus
@@ -115,13 +115,25 @@ def test_the_student_learns_what_only_the_teacher_knows(encoder, tmp_path, monke
 @pytest.mark.parametrize(("fine_tune", "layer", "layers"), [(False, None, 2), (False, 1, 1), (True, None, 3)])
 def test_an_encoder_learns_the_types(encoder, fine_tune, layer, layers, tmp_path, device):
     recipe = Recipe(8, 8, 0.005, encoder_share=1.0, adversarial=0.001)
-    teacher = Teacher(encoder, layer=layer, fine_tune=fine_tune, recipe=recipe)
+    teacher = Teacher(encoder, layer=layer, fine_tune=fine_tune, recipe=recipe, partner=False)
     examples = TRAIN + [Example(*several(random.Random(seed).choices(MARKED[0] + PLAIN[0], k=4))) for seed in range(32)]
     tagger = teacher.prepare(examples, DEV, tmp_path, device)
     assert len(tagger.reader.model.base_model.encoder.layer) == layers
     text, spans = several(MARKED + PLAIN + MARKED)  # more tokens than the encoder has positions
     assert tagger([text, "", " "]) == [list(spans), [], []]
     assert distill.teacher_scores(teacher.prepare(examples, DEV, tmp_path, device), DEV).f1 == 1  # from the cache
+
+
+def test_a_partner_supplies_what_the_encoder_cannot_see(encoder, tmp_path):
+    """To the encoder, all of these characters are one unknown token."""
+    examples = metals(FRAMES, "铁铜") + [
+        Example(frame.format("金"), (Span(frame.index("{"), frame.index("{") + 1, "X"),)) for frame in FRAMES
+    ]
+    alone, joined = (Teacher(encoder, partner=each).prepare(examples, examples, tmp_path) for each in (False, True))
+    assert distill.teacher_scores(alone, examples).f1 <= 0.5
+    assert joined.share > 0 and distill.teacher_scores(joined, examples).f1 == 1
+    with pytest.raises(ValueError, match="does not have the types X"):
+        Teacher(encoder, partner=pretrained_path()).prepare(examples, examples, tmp_path)
 
 
 def test_the_types_that_a_student_keeps_from_its_start_do_not_count_against_it():
