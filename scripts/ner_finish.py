@@ -20,7 +20,7 @@ from .materials import Materials
 from .own_corpus import NAME_TYPES, TYPES
 
 FROZEN = {"freeze_word_embeddings": True}  # trained words suit one domain, and cost a point in the others
-RECIPE = replace(RECIPES["default"], epochs=3, batch_size=48, encoder_share=0.3, config=FROZEN)
+RECIPE = replace(RECIPES["default"], epochs=2, batch_size=48, learning_rate=0.003, encoder_share=0.5, config=FROZEN)
 COPIES = 2
 FACTORS = np.arange(0.6, 1.5, 0.025)
 
