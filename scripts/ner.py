@@ -76,7 +76,7 @@ if __name__ == "__main__":
     parser.add_argument("--output", type=Path, required=True)
     parser.add_argument("--tagger", default="ner")
     parser.add_argument("--partner", type=Path, help="`scripts.ner_finish` of the start, to label beside the teacher")
-    parser.add_argument("--characters", type=int, default=3_000_000, help="about so many in a new round")
+    parser.add_argument("--characters", type=int, default=1_400_000, help="about so many in a new round")
     parser.add_argument("--start", default=pretrained_path("start"))
     parser.add_argument("--cache", type=Path, default=Path("runs/ner-cache"))
     parser.add_argument("--device", default="cpu")

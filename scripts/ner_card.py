@@ -18,9 +18,11 @@ from .own_corpus import DOMAINS, NAME_TYPES, TYPES, held_out_passages
 BY_SA = "CC BY-SA"
 SOURCES = [
     Source("wc_lstm_hf start", "starting checkpoint, with the lexicon and the word vectors", "see its card"),
+    Source("google-bert/bert-base-chinese", "the frozen teacher", "Apache-2.0", "Google"),
     Source("Our own corpus", "model-written sentences, and model labels for passages of the text below", "Apache-2.0"),
     Source("AISHELL-NER dev", "text, and its own labels", "Apache-2.0", "Alibaba's AISHELL-NER team"),
     Source("CMNER train", "text", "MIT", "The CMNER authors"),
+    Source("Universal NER Chinese GSDSimp train", "text", f"{BY_SA} 4.0", "Universal NER"),
     Source("FinRE train", "text", "MIT", "THUNLP"),
     Source("Chinese Wikipedia, XQuAD, NTREX and Taiwan.md", "text", f"{BY_SA}; in part CC0", "Their authors"),
     Source("PRC laws, judgements and work reports; Taiwan's press releases", "text", "official, without copyright"),
@@ -32,12 +34,16 @@ SOURCES = [
 NOTES = """
 The types are defined in `docs/entity-types.md`. The scores come from `Tagger`. Our test set is model-labelled. The
 public corpora have conventions of their own, and count PER, LOC and ORG alone; Weibo counts its named entities, with
-GPE as LOC. Nothing of MSRA, Weibo or CLUENER was trained on.
+GPE as LOC. Nothing of MSRA, Weibo or CLUENER was trained on. `Tagger` also finds phone numbers and other identifiers,
+with patterns that are no part of the model or of these scores.
+
+It learned from our corpus, and from 1.4 million characters that a head over a frozen BERT labelled together with a
+WC-LSTM. The settings above are those of its last stage, on our corpus and AISHELL alone.
 
 Known weaknesses, from the errors on our dev set:
 
 - In search queries, a title without 《》 is often missed, cut, or taken for the person or the place inside it.
-- Handles and nicknames are missed or cut, and slang is sometimes taken for a name.
+- Nicknames are missed or cut, names without a separator run together, and slang is sometimes taken for a name.
 - A company whose name is an ordinary word, or holds a place, may be missed or come out as LOC.
 - Apps and sites waver between PRODUCT and ORG. Short names of events are missed, and nicknamed cases taken for events.
 - A sum without a unit is often missed, and a model number may be taken for a year.
