@@ -30,7 +30,7 @@ from .pp_data import LABELLED, gathered
 from .raw_text import sample
 from .teacher import BERT
 
-TEACHER = Teacher(BERT, recipe=replace(HEAD_RECIPE, epochs=5, learning_rate=3e-3))
+TEACHER = Teacher(BERT, recipe=replace(HEAD_RECIPE, epochs=5, learning_rate=3e-3), partner=False)
 CONFIG = {"tag_scheme": "bieo", "dropout": 0.1, "freeze_char_embeddings": False, "freeze_word_embeddings": True}
 TAUGHT = replace(PLAIN, epochs=4, batch_size=48, learning_rate=7e-3, config=CONFIG)
 FINISH = replace(RECIPES["finish"], epochs=2, learning_rate=1e-3, config=CONFIG)
