@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 SCORE = "wc_lstm_score"
 Span.set_extension(SCORE, default=None, force=True)
 # What spaCy keeps about a token and about a Doc, apart from words and spans. A token's pieces differ in the first six.
-TOKEN_FIELDS = ["HEAD", "DEP", "SENT_START", "ENT_IOB", "LEMMA", "NORM"]
+TOKEN_FIELDS: list[int | str] = ["HEAD", "DEP", "SENT_START", "ENT_IOB", "LEMMA", "NORM"]
 TOKEN_FIELDS += ["TAG", "POS", "MORPH", "ENT_TYPE", "ENT_KB_ID", "ENT_ID"]
 DOC_FIELDS = ["tensor", "cats", "sentiment", "has_unknown_spaces", "noun_chunks_iterator", "_context"]
 DOC_FIELDS += ["user_data", "user_hooks", "user_token_hooks", "user_span_hooks"]
@@ -123,7 +123,8 @@ def _split_tokens(doc: Doc, edges: set[int]) -> None:
         setattr(doc, name, value)
     owners = np.repeat(np.arange(len(old)), np.diff(firsts))
     is_piece = np.diff(firsts)[owners] > 1
-    doc.from_array(TOKEN_FIELDS, _inherited(doc, old[owners], owners, is_piece).view(np.uint64))
+    fields: Any = _inherited(doc, old[owners], owners, is_piece).view(np.uint64)  # spaCy's stub asks for signed ones
+    doc.from_array(TOKEN_FIELDS, fields)
     if doc.tensor is not None and doc.tensor.size:
         doc.tensor = doc.tensor[owners]
         doc.tensor[is_piece] = 0

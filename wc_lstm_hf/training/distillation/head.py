@@ -58,7 +58,7 @@ class Head(CRFTokenClassifier):
         states = [each if len(each) else np.zeros((1, each.shape[1]), each.dtype) for each in states]
         inputs = {name: values.to(self.device) for name, values in collate([{"states": s} for s in states]).items()}
         rows = flatten(self.eval().emissions(**inputs), inputs["attention_mask"])[0]
-        self.crf.states.keep_edges_off(rows, ~np.concatenate(states).any(-1))
+        self.crf.states.keep_edges_off(rows, np.count_nonzero(np.concatenate(states), -1) == 0)
         return rows
 
     def spans(
