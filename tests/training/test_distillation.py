@@ -13,7 +13,7 @@ from click.testing import CliRunner
 from safetensors.torch import load_file, save_file
 from transformers import BertConfig, BertForTokenClassification, BertModel, BertTokenizer
 
-from wc_lstm_hf import Tagger, pretrained_path, pretrained_path
+from wc_lstm_hf import Tagger, pretrained_path
 from wc_lstm_hf.cli import main
 from wc_lstm_hf.corpora.example import Example
 from wc_lstm_hf.corpora.writers import write_corpus
