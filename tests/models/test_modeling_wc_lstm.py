@@ -2,7 +2,6 @@
 
 import itertools
 import math
-from functools import partial
 
 import pytest
 import torch
@@ -155,14 +154,6 @@ def test_a_quantized_table_gives_what_its_values_give_and_stays_bytes_when_saved
     inputs = TOKENIZER("南京市长江大桥", return_tensors="pt")
     assert loaded.wc_lstm.words.embeddings.weight.dtype == torch.int8
     torch.testing.assert_close(loaded(**inputs).logits, plain(**inputs).logits)
-
-
-@pytest.mark.parametrize("build", [quantized_model, *(partial(make_model, strategy) for strategy in STRATEGIES)])
-def test_the_lstms_input_stays_within_its_extremes(build):
-    encoder, seen = build().wc_lstm, []
-    encoder.forward_lstm.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0]))
-    encoder(**TOKENIZER("南京市长江大桥的", return_tensors="pt"))
-    assert (seen[0].abs() <= encoder.input_extremes() + 1e-9).all()
 
 
 def test_a_quantized_table_is_widened_for_training(tmp_path):

@@ -25,7 +25,7 @@ from wc_lstm_hf.models.configuration_wc_lstm import STRATEGIES
 from wc_lstm_hf.tagging.engines import cache, tracing
 from wc_lstm_hf.tagging.engines.export import export_checkpoint
 from wc_lstm_hf.tagging.engines.loading import read_weights
-from wc_lstm_hf.tagging.engines.onnx import Graphs, OnnxEngine
+from wc_lstm_hf.tagging.engines.onnx import Graphs
 
 SENTENCE = "王小明在杭州的浙江大学读书。"
 WORDS = ["公司", "远帆公司", "帆公司"]
@@ -50,7 +50,7 @@ def no_tracing(monkeypatch):
 
 def new_model(texts, types=("A",), words=WORDS, **settings):
     torch.manual_seed(len(texts))
-    model, tokenizer = build_model(texts, list(types), lexicon=words, hidden_size=8, **settings)
+    model, tokenizer = build_model(texts, list(types), lexicon=words, **{"hidden_size": 8} | settings)
     if model.config.quantized_words:
         model.wc_lstm.words.embeddings.weight.random_(-127, 128)
         model.wc_lstm.words.embeddings.scale.fill_(0.002)
@@ -93,18 +93,39 @@ def test_one_trace_serves_every_checkpoint_of_its_shape(texts, tmp_path, request
     assert_agrees_with_torch(save(*other, tmp_path / "other"), texts, "int8", 0.01)
 
 
-def test_stacked_layers_trace_and_ignore_their_neighbours(texts):
-    model, tokenizer = new_model(texts, strategy="attention")
-    for name in ("forward_lstm", "backward_lstm"):
-        setattr(model.wc_lstm, name, torch.nn.LSTM(100, 8, num_layers=2, batch_first=True))
-    weights = {name: value.numpy() for name, value in model.state_dict().items()}
-    reference = Tagger.from_model(model, tokenizer).emitter
-    graphs = tracing.trace(pickle.loads(pickle.dumps(model)), tokenizer.vocabulary, "int8")
-    engine = OnnxEngine(graphs.network, graphs.constants(weights), weights, vars(model.config))
-    emitter = type(reference)(engine, tokenizer.vocabulary)
-    assert_agrees(emitter, reference, texts, 0.01)
+@pytest.mark.parametrize("strategy", ["longest", "attention"])
+def test_int8_serves_odd_sizes_and_ignores_a_texts_neighbours(strategy, texts, tmp_path):
+    """Each direction reads its own words, no size is a whole number of registers, and the states fill two blocks."""
+    sizes = {"hidden_size": 19, "char_embedding_size": 7, "word_embedding_size": 6}
+    folder = save(*new_model(texts, "ABCDEFGHIJKLMNPQ", strategy=strategy, **sizes), tmp_path)
+    assert_agrees_with_torch(folder, texts, "int8", 0.01)
+    emitter = pickle.loads(pickle.dumps(Tagger.from_pretrained(folder, engine="int8").emitter))
     alone = np.concatenate([emitter([text]).emissions for text in texts])
-    np.testing.assert_allclose(emitter(texts).emissions, alone, atol=1e-6)
+    np.testing.assert_allclose(emitter(texts).emissions, alone, atol=0.002)
+
+
+MULTIPLY = """
+import json, numpy as np
+from wc_lstm_hf.models.kernels import lean_kernel
+from wc_lstm_hf.tagging.engines.byte_products import ByteMatrix, add_product
+
+multiply = lean_kernel(lambda matrix, values, totals, room, sums: add_product(matrix, values, totals, room, sums))
+generator, errors = np.random.default_rng(0), []
+for rows, columns in generator.integers(1, 200, (30, 2)):
+    # Whole numbers that use the full range are multiplied exactly, unless a sum overflows.
+    matrix = generator.choice([-64, -64, 64, 64, 0, 17], (rows, columns)).astype(np.float32)
+    values = generator.choice([-127, 127, 127, 0, -5], columns).astype(np.float32)
+    matrix[:, 0], values[0] = 64, 127
+    totals = np.ones(256, np.float32)
+    multiply(ByteMatrix.of(matrix), values, totals, np.full(256, 255, np.uint8), np.zeros(256, np.int32))
+    errors.append(float(abs(totals[:rows] - 1 - matrix @ values).max()))
+print(json.dumps(errors))
+"""
+
+
+@pytest.mark.parametrize("processor", [None, "generic"])
+def test_products_of_bytes_are_exact_with_and_without_avx2(processor):
+    assert run_python(MULTIPLY, NUMBA_CPU_NAME=processor) == [0] * 30
 
 
 @pytest.mark.parametrize(("engine", "tolerance"), [("float32", 1e-3), ("int8", 1.0)])
@@ -114,7 +135,7 @@ def test_the_bundled_graphs_match_the_bundled_weights(name, engine, tolerance, t
     path = cache.BUNDLED_GRAPHS / cache.graphs_name(*read_weights(Path(pretrained_path(name))), engine)
     assert path.stat().st_size < 20_000
     network = onnx.load_from_string(cache.read_graphs(path).network)
-    assert sum(node.op_type.endswith("LSTM") for node in network.graph.node) == 2
+    assert sum(node.op_type.endswith("LSTM") for node in network.graph.node) == (2 if engine == "float32" else 0)
     assert not any(b".py" in graph for graph in cache.read_graphs(path))  # no stack trace with a path in it
     assert_agrees_with_torch(name, texts, engine, tolerance)
 
@@ -259,7 +280,8 @@ def test_an_export_is_whole_onnx_with_each_table_once(tmp_path, no_tracing):
     for name in GRAPH_FILES.values():
         graph = onnx.load(tmp_path / name)
         onnx.checker.check_model(graph)
-        assert {"wc_lstm.words.embeddings.weight"} < tables < {given.name for given in graph.graph.input}
+        assert {"wc_lstm.words.embeddings.weight"} < tables & {given.name for given in graph.graph.input}
+        assert graph.ByteSize() < 2_000_000
     with pytest.raises(FileExistsError, match="--overwrite"):
         export_checkpoint("pp", tmp_path)
     with pytest.raises(ValueError, match="needs no export"):

@@ -42,7 +42,7 @@ OPTIONS = [
         "--engine",
         type=click.Choice(ENGINES),
         default="auto",
-        help="int8 and float32 run on ONNX Runtime, the others on torch.",
+        help="int8 and float32 need no torch, and run on the CPU.",
     ),
     click.option("--device", default="cpu", help="cpu or cuda."),
 ]

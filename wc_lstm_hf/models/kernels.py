@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numba
@@ -29,14 +30,18 @@ class _ForgivingCache(FunctionCache):
             super().save_overload(*arguments)
 
 
-def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+def kernel(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
     """Compiled on first use and cached on disk. Free of the GIL, so that threads can tag side by side."""
-    compiled: Any = numba.njit(nogil=True, **OPTIONS)(function)
+    compiled: Any = numba.njit(nogil=True, **OPTIONS, **options)(function)
     with suppress(RuntimeError):  # a read-only install with a read-only home has nowhere to cache
         compiled._cache = _ForgivingCache(function)  # what cache=True does, which takes no class
     return compiled
 
 
-def kernel_part(function: Callable[..., Any]) -> Callable[..., Any]:
+def kernel_part(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
     """For a function that only kernels call. It compiles sooner, as it needs no entry from Python."""
-    return numba.njit(no_cpython_wrapper=True, **OPTIONS)(function)  # type: ignore[call-overload]
+    return numba.njit(no_cpython_wrapper=True, **OPTIONS, **options)(function)  # type: ignore[call-overload]
+
+
+# For code that makes no array. Counting the references to those that it is given can cost more than its work.
+lean_kernel, lean_kernel_part = partial(kernel, _nrt=False), partial(kernel_part, _nrt=False)

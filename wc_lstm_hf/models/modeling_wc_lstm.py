@@ -47,8 +47,8 @@ class WCLSTMModel(WCLSTMPreTrainedModel):
         self.register_buffer("char_rows", torch.tensor([*range(config.char_vocab_size), *variant_rows]))
         self.char_embeddings = nn.Embedding(config.char_vocab_size, config.char_embedding_size)  # (1)
         self.words = None if config.strategy == "none" else WordEncoder(config)
-        self.word_vectors = self.words.vectors * (2 if config.both_word_ends else 1) if self.words else 0
-        input_size = config.char_embedding_size + config.word_embedding_size * self.word_vectors
+        word_vectors = self.words.vectors * (2 if config.both_word_ends else 1) if self.words else 0
+        input_size = config.char_embedding_size + config.word_embedding_size * word_vectors
         self.inputs_tap = nn.Identity()  # where adversarial training hooks in
         self.projection = nn.Linear(input_size, config.projection_size) if config.projection_size else None
         input_size = config.projection_size or input_size
@@ -77,16 +77,6 @@ class WCLSTMModel(WCLSTMPreTrainedModel):
     def _lstm_input(self, *vectors: Tensor) -> Tensor:
         joined = self.dropout(self.inputs_tap(torch.cat(vectors, -1)))
         return self.projection(joined).tanh() if self.projection else joined
-
-    @torch.no_grad()
-    def input_extremes(self) -> Tensor:
-        """For each column of the LSTMs' input, a bound on its absolute value."""
-        if self.projection:
-            return torch.ones_like(self.projection.bias)
-        tables = [self.char_embeddings, *([self.words.embeddings] * self.word_vectors if self.words else [])]
-        # Not len(), which would fix the number of rows in a traced graph.
-        rows = (table(torch.arange(table.weight.shape[0], device=self.device)) for table in tables)
-        return torch.cat([values.abs().amax(0) for values in rows])
 
     def lstm_inputs(self, char_rows: Tensor, forward_words: Tensor, backward_words: Tensor) -> tuple[Tensor, Tensor]:
         """What each direction reads at each character. These may lie in any layout, as no neighbour matters yet."""

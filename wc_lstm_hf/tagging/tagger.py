@@ -99,7 +99,7 @@ class Tagger:
             types: Leave out entities of any other type.
             identifiers: Whether patterns find phone numbers and the like. By default, as the checkpoint says.
             threads: By default, one for each core that the process may use.
-            engine: "int8" or "float32" on ONNX Runtime, or "torch" or "bfloat16" on torch. "auto" is the fastest here.
+            engine: "int8" or "float32" on the CPU, or "torch" or "bfloat16" on torch. "auto" is the fastest here.
             device: "cpu" or "cuda".
             hub_options: Such as `revision` and `token`.
         """

@@ -1,4 +1,4 @@
-"""What runs the network: ONNX Runtime, or torch."""
+"""What runs the network: ONNX Runtime with or without our own kernel, or torch."""
 
 import os
 

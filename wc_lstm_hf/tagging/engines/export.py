@@ -26,6 +26,7 @@ from ...checkpoints import (
 from ...models.checkpoint_format import CHUNKER_TYPE
 from ..emitters import Arrays
 from .cache import find_graphs
+from .int8 import is_kernel_weight
 from .loading import read_weights
 from .onnx import CRF_METADATA, TRANSITIONS, Graphs, has_open_rows
 
@@ -44,7 +45,8 @@ def export_checkpoint(model: str | Path, output: Path, overwrite: bool = False, 
     graphs = {precision: find_graphs(folder, config, weights, precision) for precision in GRAPH_FILES}
     crf = {"vocabulary_id": config["vocabulary_id"], "types": config["head_types"]}
     crf["transitions"] = weights[TRANSITIONS].tolist()
-    tables = {name: value for name, value in weights.items() if has_open_rows(name) or name == "signature"}
+    tables = {name: weights[name] for name in weights if has_open_rows(name) or is_kernel_weight(name)}
+    tables["signature"] = weights["signature"]
     with writing(output) as staged:
         for precision, name in GRAPH_FILES.items():
             network = _with_constants(graphs[precision], weights)

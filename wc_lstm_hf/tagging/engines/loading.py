@@ -23,7 +23,10 @@ from ..emitters import Arrays, CharacterEmitter, ChunkerEmitter, Emitter, Engine
 from ..linear_chunker import LinearChunker
 from . import ENGINES
 from .cache import find_graphs
+from .int8 import Int8Engine
 from .onnx import BAD_GRAPH, TRANSITIONS, OnnxEngine, fastest_precision
+
+ON_CPU = {"float32": OnnxEngine, "int8": Int8Engine}
 
 
 def load_emitter(folder: Path, engine: str = "auto", device: str = "cpu") -> Emitter:
@@ -50,7 +53,7 @@ def _load_engine(folder: Path, engine: str, device: str) -> Engine:
         return _open_export(folder, precision)
     config, weights = read_weights(folder)
     graphs = find_graphs(folder, config, weights, precision)
-    return OnnxEngine(graphs.network, graphs.constants(weights), weights, config)
+    return ON_CPU[precision](graphs.network, graphs.constants(weights), weights, config)
 
 
 def read_weights(folder: Path) -> tuple[dict[str, Any], Arrays]:
@@ -87,10 +90,11 @@ def _widened(weight: np.ndarray) -> np.ndarray:
 
 def _open_export(folder: Path, precision: str) -> OnnxEngine:
     config, graph, tables = read_config(folder), folder / GRAPH_FILES[precision], folder / TABLES_FILE
-    weights = read_tensors(tables) if tables.exists() else {}  # in format 1 they are inside each graph
+    # In format 1, each graph is the whole network with its weights.
+    engine, weights = (ON_CPU[precision], read_tensors(tables)) if tables.exists() else (OnnxEngine, {})
     if weights and not _is_signed(weights, config):
         raise OSError(f"{tables} and {CONFIG_FILE} come from different checkpoints.")
     try:
-        return OnnxEngine(graph.read_bytes(), {}, weights, config)
+        return engine(graph.read_bytes(), {}, weights, config)
     except (*BAD_GRAPH, KeyError, ValueError) as error:
         raise OSError(f"{graph} is truncated, damaged or without its {TABLES_FILE} ({error}).") from error

@@ -18,6 +18,7 @@ if os.environ.get("ORT_DISABLE_TELEMETRY") == "1":
 
 BAD_GRAPH = (failures.InvalidProtobuf, failures.InvalidArgument, failures.InvalidGraph, failures.Fail)
 TRANSITIONS = "crf.transitions"
+DIRECTIONS = ("forward", "backward")
 CRF_METADATA = "crf"  # an exported graph has its transitions, and which checkpoint it is of, as JSON
 FORMAT_1_INPUTS = {"char_rows": "input_ids", "forward_words": "forward_word_ids", "backward_words": "backward_word_ids"}
 
@@ -25,10 +26,12 @@ FORMAT_1_INPUTS = {"char_rows": "input_ids", "forward_words": "forward_word_ids"
 class Graphs(NamedTuple):
     """A network's shape as two ONNX models. They hold no weights, so they serve every checkpoint of that shape."""
 
-    prepare: bytes  # from the checkpoint's weights to the constants of `network`, such as the LSTMs' in int8
-    network: bytes  # from a batch, and the weights that `has_open_rows`, to emissions
+    prepare: bytes  # from the checkpoint's weights to the constants of `network`, such as the LSTMs' in ONNX's order
+    network: bytes  # from a batch, and the weights that `has_open_rows`, to emissions, or for int8 to the LSTMs' inputs
 
     def constants(self, weights: Arrays) -> Arrays:
+        if not self.prepare:  # the network only looks rows up
+            return {}
         session = _session(self.prepare, {})
         values = session.run(None, {given.name: weights[given.name] for given in session.get_inputs()})
         return {output.name: value for output, value in zip(session.get_outputs(), values, strict=True)}
@@ -85,15 +88,19 @@ class OnnxEngine:
         names = [given.name for given in self.session.get_inputs()]
         self.tables = {name: weights[name] for name in names if has_open_rows(name)}
         self.inputs = {name: FORMAT_1_INPUTS.get(name, name) for name in names if name not in self.tables}
-        self.arguments = graph, constants, self.tables | {TRANSITIONS: transitions}, config
+        self.kept = self.tables | {TRANSITIONS: transitions}  # all that a copy needs of the weights
+        self.arguments = graph, constants, self.kept, config
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return OnnxEngine, self.arguments
+        return type(self), self.arguments
 
     def __call__(self, inputs: Arrays, lengths: tuple[int, ...]) -> np.ndarray:
         if "lengths" in self.inputs:  # an export of format 1
-            return through_padding(lambda rows, sizes: self._run(rows | {"lengths": sizes}), inputs, np.array(lengths))
-        return self._run(inputs | layout(lengths))
+            return through_padding(self._of_padded, inputs, np.array(lengths))
+        return self.outputs(inputs | layout(lengths))[0]
 
-    def _run(self, given: Arrays) -> np.ndarray:
-        return self.session.run(None, self.tables | {name: given[source] for name, source in self.inputs.items()})[0]
+    def _of_padded(self, rows: Arrays, lengths: np.ndarray) -> np.ndarray:
+        return self.outputs(rows | {"lengths": lengths})[0]
+
+    def outputs(self, given: Arrays) -> list[np.ndarray]:
+        return self.session.run(None, self.tables | {name: given[source] for name, source in self.inputs.items()})

@@ -13,161 +13,111 @@ from onnx_ir.passes.common import ClearMetadataAndDocStringPass
 from torch import Tensor, nn
 from torch.export import Dim
 from torch.func import functional_call
-from torch.nn.functional import embedding, pad
+from torch.nn.functional import embedding
 from torch.onnx.ops import symbolic
 
 from ...models.modeling_wc_lstm import WCLSTMForTokenClassification
 from ...models.vocabulary import WORD_INPUTS, Vocabulary
-from .onnx import Graphs, has_open_rows, layout
+from .int8 import is_kernel_weight
+from .onnx import DIRECTIONS, Graphs, has_open_rows, layout
 
 Tensors = dict[str, Tensor]
 
 CONSTANT = "constant."  # sets the names of the prepared weights apart from the checkpoint's
-SPARES = 2
-SATURATED = 30.0  # a gate with this bias is fully open
-LARGEST_WEIGHT = 64  # 7 bits, as sums of full ones overflow on a CPU without VNNI
 
 _tracing = threading.Lock()  # torch traces with global state
 
 
-class FloatLayer(nn.Module):
-    """One layer of an LSTM as one ONNX operator. It can only be traced. Its buffers are what `prepare` returns."""
+class OnnxLSTM(nn.Module):
+    """Stands in for an nn.LSTM, as one ONNX operator. It can only be traced. Its buffers are what `prepare` returns."""
 
     def __init__(self, units: int) -> None:
         super().__init__()
         self.units = units
 
-    def prepare(self, inputs: Tensor, states: Tensor, biases: list[Tensor], extremes: Tensor) -> Tensors:
-        """The weights are [gates, units, ...], and `extremes` has a bound on each column of the input."""
-        return {"W": inputs.flatten(0, 1)[None], "R": states.flatten(0, 1)[None], "B": torch.cat(biases).view(1, -1)}
+    @staticmethod
+    def prepare(lstm: nn.Module) -> Tensors:
+        weights = (getattr(lstm, f"{name}_l0") for name in ("weight_ih", "weight_hh", "bias_ih", "bias_hh"))
+        # torch's gates are input, forget, content and output. ONNX's are input, output, forget and content.
+        inputs, states, *biases = (torch.cat([each.chunk(4)[gate] for gate in (0, 3, 1, 2)]) for each in weights)
+        return {"W": inputs[None], "R": states[None], "B": torch.cat(biases)[None]}
 
-    def forward(self, values: Tensor) -> Tensor:
-        return _lstm_operator("LSTM", [values, self.W, self.R, self.B], self.units)
-
-
-class Int8Layer(FloatLayer):
-    """A layer whose products are in 8 bits, with the same scales for every batch.
-
-    ONNX Runtime takes its scales from the extremes of each batch, which would let a text's entities depend on its
-    neighbours. So every character gains two spare inputs, -1 and +1, and the layer two spare units that at every
-    step hold the least and the greatest state that any unit can have. All come first, and none is read.
-    """
-
-    stretch: Tensor
-
-    def prepare(self, inputs: Tensor, states: Tensor, biases: list[Tensor], extremes: Tensor) -> Tensors:
-        extremes = extremes.clamp(min=1e-6)  # each column is stretched to [-1, 1], so that it uses all 8 bits
-        inputs, states = (pad(weights, (SPARES, 0, SPARES, 0)) for weights in (inputs * extremes, states))
-        spare_biases = SATURATED * torch.tensor([[1, 1], [1, 1], [1, 1], [-1, 1]])  # the last gate is the new content
-        biases = [torch.cat([spare_biases, biases[0]], 1), pad(biases[1], (SPARES, 0))]
-        constants = super().prepare(inputs, states, biases, extremes)
-        constants["stretch"] = torch.cat([torch.tensor([-1.0, 1.0]), 1 / extremes])
-        for name in "WR":
-            scales = constants[name].abs().amax(-1).clamp(min=1e-12) / LARGEST_WEIGHT
-            constants[name] = (constants[name].mT / scales).round().to(torch.int8)
-            constants |= {f"{name}_scale": scales, f"{name}_zero": torch.zeros_like(scales, dtype=torch.int8)}
-        return constants
-
-    def forward(self, values: Tensor) -> Tensor:
-        values = pad(values, (SPARES, 0), value=1.0) * self.stretch
-        unused = [None] * 4  # lengths, first states, first cells and peepholes
-        inputs = [values, self.W, self.R, self.B, *unused, self.W_scale, self.W_zero, self.R_scale, self.R_zero]
-        states = _lstm_operator("com.microsoft::DynamicQuantizeLSTM", inputs, SPARES + self.units, version=1)
-        return states[..., SPARES:]
-
-
-def _lstm_operator(name: str, inputs: list[Any], units: int, version: int | None = None) -> Tensor:
-    length, batch, _ = inputs[0].shape
-    shape = length, 1, batch, units
-    states = symbolic(name, inputs, {"hidden_size": units}, dtype=torch.float32, shape=shape, version=version)
-    return states.squeeze(1)
-
-
-class OnnxLSTM(nn.Sequential):
-    """Stands in for one of the encoder's nn.LSTMs, with a `FloatLayer` or an `Int8Layer` for each of its layers."""
-
-    def prepare(self, lstm: nn.Module, extremes: Tensor) -> Tensors:
-        constants: Tensors = {}
-        for index, layer in enumerate(self):
-            assert isinstance(layer, FloatLayer)
-            weights = (getattr(lstm, f"{name}_l{index}") for name in ("weight_ih", "weight_hh", "bias_ih", "bias_hh"))
-            # torch's gates are input, forget, content and output. ONNX's are input, output, forget and content.
-            inputs, states, *biases = (torch.stack([each.chunk(4)[gate] for gate in (0, 3, 1, 2)]) for each in weights)
-            constants |= _prefixed(f"{index}.", layer.prepare(inputs, states, biases, extremes))
-            extremes = torch.ones(layer.units)
-        return constants
-
-    def forward(self, values: Tensor, steps: Tensor, places: Tensor) -> Tensor:  # type: ignore[override]
+    def forward(self, values: Tensor, steps: Tensor, places: Tensor) -> Tensor:
         """From a row for each character to its state, by way of a `layout`."""
-        states = super().forward(embedding(steps, values))
-        return embedding(places, states.reshape(-1, int(states.shape[-1])))
+        inputs: list[Any] = [embedding(steps, values), self.W, self.R, self.B]
+        shape = steps.shape[0], 1, steps.shape[1], self.units
+        states = symbolic("LSTM", inputs, {"hidden_size": self.units}, dtype=torch.float32, shape=shape)
+        return embedding(places, states.reshape(-1, self.units))
 
 
 class Network(nn.Module):
-    """The model's layers, less the CRF, for texts that lie end to end. Weights keep their names in a checkpoint."""
+    """The model's layers, less the CRF, for texts that lie end to end. Weights keep their names in a checkpoint.
 
-    def __init__(self, model: WCLSTMForTokenClassification) -> None:
+    Unless it is `whole`, it ends before the LSTMs.
+    """
+
+    def __init__(self, model: WCLSTMForTokenClassification, whole: bool) -> None:
         super().__init__()
-        self.wc_lstm, self.classifier = model.wc_lstm, model.classifier
+        self.wc_lstm, self.classifier, self.whole = model.wc_lstm, model.classifier, whole
 
-    def forward(self, given: Tensors) -> Tensor:
+    def forward(self, given: Tensors) -> tuple[Tensor, ...]:
         """Once `OnnxLSTM`s stand in for the LSTMs."""
         inputs = self.wc_lstm.lstm_inputs(*(given[name] for name in ("input_ids", *WORD_INPUTS)))
+        if not self.whole:
+            return inputs[:1] if inputs[0] is inputs[1] else inputs
         states = [
             self.wc_lstm.get_submodule(f"{way}_lstm")(values, given[f"{way}_steps"], given[f"{way}_places"])
-            for way, values in zip(("forward", "backward"), inputs, strict=True)
+            for way, values in zip(DIRECTIONS, inputs, strict=True)
         ]
-        return self.classifier(torch.cat(states, -1))
+        return (self.classifier(torch.cat(states, -1)),)
 
 
 class Preparation(Network):
-    """Computes the constants of the network in which `stand_ins` have replaced the LSTMs."""
+    """Computes the constants of the network in which `OnnxLSTM`s have replaced the `lstms`."""
 
-    def __init__(self, model: WCLSTMForTokenClassification, precision: str) -> None:
-        super().__init__(model)
-        layer = Int8Layer if precision == "int8" else FloatLayer
-        self.stand_ins = {
-            path: OnnxLSTM(*(layer(lstm.hidden_size) for _ in range(lstm.num_layers)))
-            for path, lstm in self.named_modules()
-            if isinstance(lstm, nn.LSTM)
-        }
+    def lstms(self) -> dict[str, nn.LSTM]:
+        return {path: layer for path, layer in self.named_modules() if isinstance(layer, nn.LSTM) and self.whole}
 
     def weights(self) -> Tensors:
         """Without the map from input ids to rows, as the engines are given rows."""
-        named = [*self.named_parameters(), *self.named_buffers()]
-        return {name: value for name, value in named if not name.endswith("char_rows")}
+        named = {name: value for name, value in self.state_dict(keep_vars=True).items() if "char_rows" not in name}
+        return {name: value for name, value in named.items() if self.whole or not is_kernel_weight(name)}
 
     def forward(self) -> Tensors:  # type: ignore[override]
         constants = {
             name: value.clone()
             for name, value in self.weights().items()
-            if not (has_open_rows(name) or name.rpartition(".")[0] in self.stand_ins)
+            if not (has_open_rows(name) or name.rpartition(".")[0] in self.lstms())
         }
-        extremes = self.wc_lstm.input_extremes()
-        for path, stand_in in self.stand_ins.items():
-            constants |= _prefixed(f"{path}.", stand_in.prepare(self.get_submodule(path), extremes))
+        for path, lstm in self.lstms().items():
+            constants |= _prefixed(f"{path}.", OnnxLSTM.prepare(lstm))
         return constants
 
 
 def trace(model: WCLSTMForTokenClassification, vocabulary: Vocabulary, precision: str) -> Graphs:
     """The graphs for the shape of `model`, in "float32" or "int8". The model loses its LSTMs."""
-    preparation = Preparation(model.float().eval().requires_grad_(False), precision)
+    whole = precision == "float32"
+    preparation = Preparation(model.float().eval().requires_grad_(False), whole)
     weights, constants = preparation.weights(), _prefixed(CONSTANT, preparation())
-    prepare = _export(lambda given: tuple(functional_call(preparation, given).values()), weights, {}, list(constants))
 
-    network = Network(model)
-    for path, stand_in in preparation.stand_ins.items():
-        network.set_submodule(path, stand_in)
+    def prepared(given: Tensors) -> tuple[Tensor, ...]:
+        return tuple(functional_call(preparation, given).values())
+
+    prepare = _export(prepared, weights, {}, list(constants)).SerializeToString() if constants else b""
+
+    network = Network(model, whole)
+    for path, lstm in preparation.lstms().items():
+        network.set_submodule(path, OnnxLSTM(lstm.hidden_size))
     weights = {name: value for name, value in weights.items() if has_open_rows(name)} | constants
 
-    def emissions(given: Tensors) -> Tensor:
+    def outputs(given: Tensors) -> tuple[Tensor, ...]:
         own = {name.removeprefix(CONSTANT): given[name] for name in weights}
         return functional_call(network, own, (given,))
 
-    batch = vocabulary.encode(["...", "..."]) | layout((3, 3))
-    graph = _export(emissions, weights, {name: torch.tensor(rows) for name, rows in batch.items()}, ["emissions"])
+    batch = vocabulary.encode(["...", "..."]) | (layout((3, 3)) if whole else {})
+    graph = _export(outputs, weights, {name: torch.tensor(rows) for name, rows in batch.items()}, ["outputs"])
     _make_constant(graph.graph)
-    return Graphs(prepare.SerializeToString(), graph.SerializeToString())
+    return Graphs(prepare, graph.SerializeToString())
 
 
 def _prefixed(prefix: str, tensors: Tensors) -> Tensors:
