@@ -106,9 +106,10 @@ def test_the_student_learns_what_only_the_teacher_knows(encoder, tmp_path, monke
     assert again.stdout.split()[9:13] == ["teacher", "100.00", "100.00", "100.00"]
     assert texts_read == {example.text for example in DEV}  # a second student costs the teacher only its timing
 
-    write_corpus([*TRAIN, Example("没有。")], tmp_path / "train.jsonl", "jsonl", overwrite=True)
+    more = [Example("没有。"), metals(FRAMES[1:], PLAIN[-1])[0]]  # one of them is from the raw text
+    write_corpus([*TRAIN, *more], tmp_path / "train.jsonl", "jsonl", overwrite=True)
     assert CliRunner().invoke(main, [*arguments, "--overwrite", "--epochs", "1"]).exit_code == 0
-    assert texts_read == {example.text for example in [*TRAIN, *DEV]} | {"没有。"}  # a new head, on the old states
+    assert texts_read == {example.text for example in [*TRAIN, *DEV, *more]}  # a new head, on the old states
 
 
 @pytest.mark.parametrize("device", DEVICES)
@@ -197,7 +198,7 @@ def test_an_interrupted_pass_resumes_and_says_how_long_it_takes(tmp_path, monkey
 def test_raw_text_loses_only_blanks_repeats_and_labelled_texts():
     sentence = "甲" * 200 + "。"
     texts = ["乙", " ", "乙", "丙 ", sentence + "丁" * 200, "戊"]
-    kept = distill.new_pieces(iter(texts), [Example("丙"), Example(sentence)])
+    kept = filter(distill.absent_from([Example("丙"), Example(sentence)]), distill.distinct_pieces(iter(texts)))
     assert [piece.text for piece in kept] == ["乙", "丁" * 200, "戊"]
 
 
@@ -209,7 +210,7 @@ def test_memory_does_not_follow_the_amount_of_raw_text(tmp_path, monkeypatch):
     tagger = SimpleNamespace(types=["X"], cache=cache.Cache(tmp_path))
     tagger.label_shard = lambda texts: [[Span(0, 1, "X")] for _ in texts]
     tracemalloc.start()
-    raw = encoding.Pieces(distill.new_pieces((f"{number:字>250}" for number in range(2000)), []))
+    raw = encoding.Pieces(distill.distinct_pieces(f"{number:字>250}" for number in range(2000)))
     characters = sum(encoding.Pieces(distill.labelled(raw, tagger, ["X"])).lengths)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()

@@ -19,7 +19,7 @@ from ...corpora.vectors import Vectors
 from ...models.schemes import Span
 from ...tagging.batching import chunk_stream
 from ...tagging.tagger import Tagger
-from ..encoding import Pieces, cut_example, cut_examples
+from ..encoding import Pieces, cut_examples
 from ..evaluation import is_nested, types_in
 from ..model_card import Source
 from ..recipes import RECIPES, Recipe
@@ -77,8 +77,9 @@ def distill(
     examples, dev = read_splits(corpus, dev)
     if is_nested([*examples, *dev]):
         raise ValueError("A teacher labels one level of entities. Distil without --nested all, then train --from that.")
-    raw = Pieces(new_pieces(texts, [*corpus, *dev]))
-    if not raw:
+    # What is labelled leaves only after the teacher has read it, so that more labels do not move the cached shards.
+    raw, is_new = Pieces(distinct_pieces(texts)), absent_from([*corpus, *dev])
+    if not (characters := sum(len(piece.text) for piece in filter(is_new, raw))):
         raise ValueError("There is no unlabelled text to learn from.")
 
     tagger = teacher.prepare(examples, dev, cache, device)
@@ -86,32 +87,37 @@ def distill(
     logger.info(f"The teacher's dev F1 is {results['teacher'].scores.f1:.2%}.")
     student = tagger.cache.depending_on(raw.checksum, examples, dev, recipe, seed, *_version(origin))
     if not ((first_stage := student.path("student")) / CONFIG_FILE).exists():
-        logger.info("Labelling the raw text.")
-        mixed = chain(labelled(raw, tagger, types_in(examples)), examples)
+        logger.info(f"Labelling the raw text. {characters:,} of its characters are not in the labelled data.")
+        mixed = chain(filter(is_new, labelled(raw, tagger, types_in(examples))), examples)
         train_from(origin, mixed, dev, first_stage, recipe, seed, device, overwrite=True)
 
     frozen = {name: value for name, value in recipe.config.items() if name.startswith("freeze_")}
     last = replace(RECIPES["finish"], bfloat16=recipe.bfloat16, config=frozen)
     halfway = replace(resolve_start(first_stage, last), source=origin.source)
-    credit = Source(teacher.name, f"teacher: labelled {sum(raw.lengths):,} characters", "see its card")
+    credit = Source(teacher.name, f"teacher: labelled {characters:,} characters", "see its card")
     train_from(halfway, examples, dev, output, last, seed, device, overwrite, [*sources, credit])
     predict = Tagger.from_pretrained(output, device=device).spans
     scores = _scores(dev, predict([example.text for example in dev]))
     return results | {"student": Result(scores, _speed(predict, dev, TIMED_CHARACTERS["student"]))}
 
 
-def new_pieces(texts: Iterable[str], examples: Iterable[Example]) -> Iterator[Example]:
-    """The pieces of `texts`, less those that are blank, repeats, or among the labelled `examples`."""
-    known = {piece.text.strip() for example in examples for piece in (example, *cut_example(example))} | {""}
+def distinct_pieces(texts: Iterable[str]) -> Iterator[Example]:
+    """The pieces of `texts`, less those that are blank or repeats."""
     seen, used, total = np.zeros(REMEMBERED_TEXTS, np.uint64), 0, 0
-    for text in texts:
-        total += len(text)
-        for piece in () if text.strip() in known else cut_example(Example(text)):
-            digest = int.from_bytes(hashlib.blake2b(piece.text.encode(errors="replace"), digest_size=8).digest())
-            if piece.text.strip() not in known and seen[digest % len(seen)] != digest:
-                seen[digest % len(seen)], used = digest, used + len(piece.text)
-                yield piece
-    logger.info(f"Using {used:,} of {total:,} raw characters; the rest are blank, repeats or in the labelled data.")
+    for piece in cut_examples(Example(text.strip()) for text in texts):
+        total += len(piece.text)
+        digest = int.from_bytes(hashlib.blake2b(piece.text.encode(errors="replace"), digest_size=8).digest())
+        if not piece.text.isspace() and seen[digest % len(seen)] != digest:
+            seen[digest % len(seen)], used = digest, used + len(piece.text)
+            yield piece
+    logger.info(f"Using {used:,} of {total:,} raw characters; the rest are blank or repeats.")
+
+
+def absent_from(examples: Sequence[Example]) -> Callable[[Example], bool]:
+    """Whether a piece of raw text is none of the `examples`' pieces, which may be cut elsewhere for a span's sake."""
+    bare = (Example(example.text.strip()) for example in examples)
+    known = {piece.text.strip() for piece in cut_examples(chain(examples, bare))}
+    return lambda piece: piece.text.strip() not in known
 
 
 def labelled(raw: Sequence[Example], tagger: FrozenTeacher | Classifier, types: Collection[str]) -> Iterator[Example]:
