@@ -13,13 +13,11 @@ from pathlib import Path
 
 from scripts.held_out import usable
 from scripts.raw_text import passages, sample, sources
-from wc_lstm_hf import Tagger
 from wc_lstm_hf.training.distillation.distill import distill, teacher_scores
 from wc_lstm_hf.training.distillation.teacher import Teacher
-from wc_lstm_hf.training.evaluation import score
 from wc_lstm_hf.training.train import read_splits
 
-from .accuracy import FILES, splits, summary
+from .accuracy import FILES, splits, summary, test_figures
 from .common import parser, print_header, print_row
 
 NEWS = ["news_crud_2023", "news_events", "news_xinwen_lianbo"]
@@ -44,19 +42,20 @@ def main(data, corpus, sentences, characters, text, seeds, teacher, layer, fine_
             started = time.perf_counter()
             results = distill(examples, dev, texts, teacher, Path(folder), cache=runs, seed=seed, device=device)
             minutes.append((time.perf_counter() - started) / 60)
-            on_test = score(Tagger.from_pretrained(folder), test)
-            students.append({"dev": results["student"].scores.f1, "F1": on_test.f1})
+            students.append({"dev": results["student"].scores.f1} | test_figures(folder, examples, test))
     on_test = teacher_scores(teacher.prepare(examples, dev, runs, device), test)
     teachers = [{"dev": results["teacher"].scores.f1, "F1": on_test.f1}]
 
-    print_header(f"{corpus}, {len(examples):,} sentences, {sum(map(len, texts)):,} raw characters", "Dev F1", "Test F1")
+    title = f"{corpus}, {len(examples):,} sentences, {sum(map(len, texts)):,} raw characters"
+    print_header(title, "Dev F1", "Test F1", "Texts not in train")
     for name, figures in {"Teacher": teachers, "Student": students}.items():
-        print_row(name, summary(figures, "dev"), summary(figures, "F1"))
+        print_row(name, *(summary(figures, key) for key in ("dev", "F1", "new")))
     print(f"\nThe first seed took {minutes[0]:.1f} minutes on {device}, with whatever {runs} already held.")
 
 
 if __name__ == "__main__":
-    logging.basicConfig(level=logging.INFO, format="%(message)s")
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("wc_lstm_hf").setLevel(logging.INFO)
     options = parser(__doc__)
     options.add_argument("corpus", choices=[*FILES, "MSRA"])
     options.add_argument("--sentences", type=int, help="train on a random choice of so many")

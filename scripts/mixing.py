@@ -3,8 +3,10 @@
 import random
 from collections.abc import Callable, Iterable, Sequence
 
+from wc_lstm_hf import Tagger
 from wc_lstm_hf.corpora.example import Example
 from wc_lstm_hf.models.schemes import Span
+from wc_lstm_hf.tagging.selection import doubts
 
 from .augmenting import Augmenter
 from .materials import Materials
@@ -17,6 +19,7 @@ SHARES |= {"open/dialog_kdconv": 3, "open/dialog_crosswoz": 1, "open/court_judge
 SHARES |= {"open/laws": 1, "open/taiwan_md": 6, "open/tw_president_news": 5, "open/tw_tainan_news": 5}
 SHARES |= {"open/wiki_cmrc2018": 6, "open/wiki_drcd": 3, "open/wiki_dump_parts": 3, "open/wiki_on_this_day": 2}
 SHARES |= {"open/wiki_cpp_sentences": 4, "open/wiki_common_voice": 4}
+OVERHEAD = 20  # characters added to each text's length, or the shortest would be the most doubtful
 
 Labeller = Callable[[Sequence[str]], Iterable[Iterable[Span]]]
 
@@ -38,3 +41,9 @@ class Mix:
         if choose.random() < (0.15 if is_small else 0.65):
             return choose.choice(self.texts[source])
         return self.augmenter.for_the_teacher(choose.choice(self.labelled[source]), choose)[: LONGEST + 20]
+
+
+def most_doubtful_first(tagger: Tagger, texts: Sequence[str]) -> list[str]:
+    """By the tagger's doubt for their length."""
+    doubt = {text: each.sum() / (len(text) + OVERHEAD) for text, each in zip(texts, doubts(tagger, texts), strict=True)}
+    return sorted(texts, key=doubt.__getitem__, reverse=True)

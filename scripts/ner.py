@@ -14,33 +14,28 @@ from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
-from wc_lstm_hf import Tagger, pretrained_path
+from wc_lstm_hf import Tagger
 from wc_lstm_hf.corpora.example import Example
-from wc_lstm_hf.training.distillation.distill import labelled, teacher_scores
+from wc_lstm_hf.training.distillation.distill import absent_from, teach, teacher_scores
 from wc_lstm_hf.training.distillation.teacher import Teacher
 from wc_lstm_hf.training.recipes import HEAD_RECIPE, RECIPES
 from wc_lstm_hf.training.start import resolve_start
-from wc_lstm_hf.training.train import train_from
 
 from .materials import Materials
-from .mixing import Mix
+from .mixing import Mix, most_doubtful_first
 from .ner_finish import FROZEN, labelled_examples, with_copies
-from .own_corpus import NAME_TYPES, TYPES
 from .teacher import BERT
 
-TEACHER = Teacher(BERT, recipe=replace(HEAD_RECIPE, epochs=5))
-RECIPE = replace(RECIPES["student"], epochs=3, batch_size=64, learning_rate=8e-3, encoder_share=0.5, config=FROZEN)
+TEACHER = Teacher(BERT, recipe=replace(HEAD_RECIPE, epochs=4))
+RECIPE = replace(RECIPES["student"], epochs=3, batch_size=64, learning_rate=8e-3, encoder_share=0.3, config=FROZEN)
 CANDIDATES, PASSAGE_CHARACTERS = 4, 40  # drawn for each passage that is kept; their usual length
 
 
 def new_texts(materials: Materials, tagger: Tagger, known: set[str], characters: int, seed: int) -> list[str]:
-    def doubt(text: str, found: dict) -> float:
-        return sum((1 - score) * (1 + (span.label in NAME_TYPES)) for span, score in found.items()) / (len(text) + 20)
-
     choose, count = random.Random(seed), characters // PASSAGE_CHARACTERS
     drawn = Mix(materials.texts, materials, tagger.spans).draw(CANDIDATES * count, choose)
     texts = [text for text in dict.fromkeys(drawn) if text not in known]
-    ranked = [text for _, text in sorted(zip(map(doubt, texts, tagger.spans(texts)), texts, strict=True), reverse=True)]
+    ranked = most_doubtful_first(tagger, texts)
     chosen = ranked[: count // 2] + choose.sample(ranked[count // 2 :], count // 2)
     return choose.sample(chosen, len(chosen))
 
@@ -62,11 +57,11 @@ def main(
 ) -> None:
     materials = Materials()
     texts, dev = texts_by_round(materials, rounds, tagger, characters, cache), materials.labelled["own dev"]
-    teacher = replace(TEACHER, partner=partner or True).prepare(labelled_examples(materials), dev, cache, device)
+    examples, raw = labelled_examples(materials), list(map(Example, chain(*texts)))
+    teacher = replace(TEACHER, partner=partner or True).prepare(examples, dev, cache, device)
     print(f"The teacher's dev F1: {100 * teacher_scores(teacher, dev).f1:.2f}")
-    taught = (example for each in texts for example in labelled(list(map(Example, each)), teacher, TYPES))
-    examples = chain(taught, with_copies(materials, 1))
-    train_from(resolve_start(start, RECIPE), examples, dev, output, RECIPE, 0, device, overwrite=False)
+    origin, copies = resolve_start(start or partner, RECIPE), with_copies(materials, rounds)
+    teach(origin, teacher, raw, copies, dev, output, RECIPE, device=device, is_new=absent_from(examples))
 
 
 if __name__ == "__main__":
@@ -77,7 +72,7 @@ if __name__ == "__main__":
     parser.add_argument("--tagger", default="ner")
     parser.add_argument("--partner", type=Path, help="`scripts.ner_finish` of the start, to label beside the teacher")
     parser.add_argument("--characters", type=int, default=1_400_000, help="about so many in a new round")
-    parser.add_argument("--start", default=pretrained_path("start"))
+    parser.add_argument("--start", help="by default the partner")
     parser.add_argument("--cache", type=Path, default=Path("runs/ner-cache"))
     parser.add_argument("--device", default="cpu")
     main(**vars(parser.parse_args()))

@@ -17,30 +17,21 @@ from wc_lstm_hf.training.recipes import RECIPES
 
 from .augmenting import Augmenter
 from .materials import Materials
-from .own_corpus import NAME_TYPES, TYPES
 
 FROZEN = {"freeze_word_embeddings": True}  # trained words suit one domain, and cost a point in the others
 RECIPE = replace(RECIPES["default"], epochs=2, batch_size=48, learning_rate=0.003, encoder_share=0.5, config=FROZEN)
-COPIES = 2
 FACTORS = np.arange(0.6, 1.5, 0.025)
 
 
-def own_examples(materials: Materials) -> list[Example]:
+def labelled_examples(materials: Materials) -> list[Example]:
     return [example for name in ("own", "own aishell", "written") for example in materials.labelled[name]]
 
 
-def labelled_examples(materials: Materials) -> list[Example]:
-    """AISHELL, whose names mostly follow our guidelines, and our corpus."""
-    own, unmarked = own_examples(materials), tuple(kind for kind in TYPES if kind not in NAME_TYPES)
-    texts = {example.text for example in own}
-    return [replace(e, unlabelled_types=unmarked) for e in materials.labelled["aishell"] if e.text not in texts] + own
-
-
-def with_copies(materials: Materials, copies: int) -> list[Example]:
-    """The copies of our corpus have other names, and noise."""
-    own = own_examples(materials)
-    augmenter, choose = Augmenter(materials, own), random.Random(0)
-    return labelled_examples(materials) + [augmenter.keeping_labels(e, choose) for e in own * copies if e.spans]
+def with_copies(materials: Materials, seed: int) -> list[Example]:
+    """Our corpus, and a copy with other names and noise."""
+    examples = labelled_examples(materials)
+    augmenter, choose = Augmenter(materials, examples), random.Random(seed)
+    return examples + [augmenter.keeping_labels(example, choose) for example in examples if example.spans]
 
 
 def scaled(model: WCLSTMForTokenClassification, factor: float) -> WCLSTMForTokenClassification:
@@ -58,10 +49,10 @@ def brier_score(tagger: Tagger, dev: list[Example]) -> float:
     )
 
 
-def main(checkpoint: Path, output: Path) -> None:
+def main(checkpoint: Path, output: Path, epochs: int, seed: int) -> None:
     materials = Materials()
     dev = materials.labelled["own dev"]
-    train(with_copies(materials, COPIES), dev, output, recipe=RECIPE, start=checkpoint)
+    train(with_copies(materials, seed), dev, output, recipe=replace(RECIPE, epochs=epochs), start=checkpoint)
     model, tokenizer = (kind.from_pretrained(output) for kind in (WCLSTMForTokenClassification, WCLSTMTokenizer))
     factor = min(FACTORS.tolist(), key=lambda each: brier_score(Tagger.from_model(scaled(model, each), tokenizer), dev))
     print(f"Scaling the scores by {factor:.3f}.")
@@ -72,4 +63,6 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("checkpoint", type=Path)
     parser.add_argument("output", type=Path)
+    parser.add_argument("--epochs", type=int, default=RECIPE.epochs)
+    parser.add_argument("--seed", type=int, default=0, help="of the copies")
     main(**vars(parser.parse_args()))

@@ -17,29 +17,30 @@ from pathlib import Path
 import click
 
 from wc_lstm_hf import Tagger, pretrained_path, train
+from wc_lstm_hf.checkpoints import CONFIG_FILE
 from wc_lstm_hf.corpora.example import Example
-from wc_lstm_hf.models.pp_columns import PHRASE
-from wc_lstm_hf.tagging.selection import doubts
-from wc_lstm_hf.training.distillation.distill import labelled, teacher_scores
+from wc_lstm_hf.training.distillation.distill import absent_from, teach, teacher_scores
 from wc_lstm_hf.training.distillation.teacher import Teacher
 from wc_lstm_hf.training.evaluation import score
 from wc_lstm_hf.training.recipes import HEAD_RECIPE, PLAIN, RECIPES
+from wc_lstm_hf.training.start import resolve_start
 
 from .materials import Materials
+from .mixing import most_doubtful_first
 from .pp_data import LABELLED, gathered
 from .raw_text import sample
 from .teacher import BERT
 
-TEACHER = Teacher(BERT, recipe=replace(HEAD_RECIPE, epochs=5, learning_rate=3e-3), partner=False)
+TEACHER = Teacher(BERT, recipe=replace(HEAD_RECIPE, epochs=5, learning_rate=3e-3))
 CONFIG = {"tag_scheme": "bieo", "dropout": 0.1, "freeze_char_embeddings": False, "freeze_word_embeddings": True}
-TAUGHT = replace(PLAIN, epochs=4, batch_size=48, learning_rate=7e-3, config=CONFIG)
+PARTNER = replace(PLAIN, epochs=4, batch_size=48, learning_rate=7e-3, config=CONFIG)
+TAUGHT = replace(PARTNER, epochs=5, learning_rate=5e-3)
 FINISH = replace(RECIPES["finish"], epochs=2, learning_rate=1e-3, config=CONFIG)
 # About how many characters each source gives. Laws and judgements are the closest to patents.
-CHARACTERS = {"open/laws": 100_000, "open/court_judgements": 40_000, "open/gov_work_reports": 10_000}
-CHARACTERS |= {"open/wiki_cmrc2018": 170_000, "open/wiki_cpp_sentences": 90_000, "open/wiki_drcd": 80_000}
-CHARACTERS |= {"open/wiki_dump_parts": 50_000, "open/xquad_ntrex": 40_000, "open/dialog_kdconv": 20_000}
+CHARACTERS = {"open/laws": 170_000, "open/court_judgements": 60_000, "open/gov_work_reports": 20_000}
+CHARACTERS |= {"open/wiki_cmrc2018": 320_000, "open/wiki_cpp_sentences": 110_000, "open/wiki_drcd": 150_000}
+CHARACTERS |= {"open/wiki_dump_parts": 120_000, "open/xquad_ntrex": 40_000, "open/dialog_kdconv": 20_000}
 CANDIDATES = 3  # passages drawn for each that is kept
-OVERHEAD = 20  # characters added to each, or the shortest would win
 PREPOSITION = re.compile("[在于於由以从從自随对對向除沿按据被把将將为為与與跟比因给]|通过|透過")
 CACHE, TEXTS_FILE = Path("runs/pp-cache"), "texts.json"
 
@@ -47,8 +48,7 @@ CACHE, TEXTS_FILE = Path("runs/pp-cache"), "texts.json"
 def doubtful(tagger: Tagger, texts: list[str], characters: int) -> list[str]:
     """About that many characters of `texts`: those with the most doubt for their length."""
     drawn = sample([text for text in texts if PREPOSITION.search(text)], CANDIDATES * characters)
-    doubt = {text: each.sum() / (len(text) + OVERHEAD) for text, each in zip(drawn, doubts(tagger, drawn), strict=True)}
-    return sorted(drawn, key=doubt.__getitem__, reverse=True)[: len(drawn) // CANDIDATES]
+    return most_doubtful_first(tagger, drawn)[: len(drawn) // CANDIDATES]
 
 
 def texts_to_label(materials: Materials, tagger: str, known: set[str], cache: Path) -> list[str]:
@@ -71,14 +71,16 @@ def main(output: Path, tagger: str, start: str, cache: Path) -> None:
     dev_sets = {name: examples for name, examples in sets.items() if name.endswith("dev")}
     examples, dev = [example for name in LABELLED for example in sets[name]], list(chain(*dev_sets.values()))
     texts = texts_to_label(Materials(), tagger, {example.text for example in examples}, cache)
-    teacher = TEACHER.prepare(examples, dev, cache)
+    copies = [*examples, *sets["objects"], *sets["swapped"], *sets["varied"]]
+    if not ((partner := cache / "partner") / CONFIG_FILE).exists():
+        train(copies, dev, partner, recipe=PARTNER, start=start)
+    teacher = replace(TEACHER, partner=partner).prepare(examples, dev, cache)
     click.echo(f"The teacher's dev F1: {100 * teacher_scores(teacher, dev).f1:.2f}")
 
-    examples += sets["objects"]
-    taught = [*labelled(list(map(Example, texts)), teacher, [PHRASE]), *examples, *sets["swapped"], *sets["varied"]]
-    train(taught, dev, cache / "taught", recipe=TAUGHT, start=start, overwrite=True)
+    origin, raw = resolve_start(partner, TAUGHT), list(map(Example, texts))
+    teach(origin, teacher, raw, copies, dev, cache / "taught", TAUGHT, is_new=absent_from(examples))
     one_copy = sets["varied"][: len(sets["technical"])]
-    train(examples + one_copy, dev, output, recipe=FINISH, start=cache / "taught")
+    train(examples + sets["objects"] + one_copy, dev, output, recipe=FINISH, start=cache / "taught")
     for name, each in dev_sets.items():
         click.echo(f"The student's F1 on {name}: {100 * score(Tagger.from_pretrained(output), each).f1:.2f}")
 

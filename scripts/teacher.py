@@ -11,11 +11,11 @@ from torch import Tensor, nn
 from transformers import AutoModel, AutoTokenizer
 
 from wc_lstm_hf.corpora.example import Example
-from wc_lstm_hf.models.crf_kernels import path_spans, viterbi
+from wc_lstm_hf.models.crf import to_numpy
 from wc_lstm_hf.models.folding import default_folding
 from wc_lstm_hf.models.schemes import Span, spans_to_tags
 from wc_lstm_hf.models.states import States
-from wc_lstm_hf.models.vocabulary import bounds_of
+from wc_lstm_hf.tagging.decoding import decoded_spans
 
 from .augmenting import Augmenter
 from .materials import Materials
@@ -62,14 +62,11 @@ def teacher_inputs(texts: Sequence[str]) -> Inputs:
 
 def best_spans(emissions: Callable[[list[str]], Tensor], texts: Sequence[str]) -> list[list[Span]]:
     """Each text's best legal spans. `emissions` scores the states of a batch's characters, end to end."""
-    found: list[list[Span]] = [[] for _ in texts]
+    found, transitions = {}, np.where(STATES.legal, 0.0, -np.inf)
     for batch in batches(texts, 4 * BATCH_CHARACTERS):
-        bounds = bounds_of(chosen := [texts[index] for index in batch])
-        path = viterbi(emissions(chosen).double().cpu().numpy(), bounds, np.where(STATES.legal, 0.0, -np.inf))
-        for owner, start, end in path_spans(path, bounds, STATES.joins).tolist():
-            offset = int(bounds[owner])
-            found[batch[owner]].append(Span(start - offset, end - offset, TYPES[STATES.type_ids[path[start]]]))
-    return found
+        chosen = [texts[index] for index in batch]
+        found |= zip(batch, decoded_spans(chosen, to_numpy(emissions(chosen)), STATES, transitions), strict=True)
+    return [found[index] for index in range(len(texts))]
 
 
 class Teacher(nn.Module):

@@ -51,6 +51,32 @@ def test_posteriors_match_enumeration(problem):
     np.testing.assert_allclose(actual[2], counts, atol=1e-8)
 
 
+@given(problems(), st.booleans())
+def test_the_loss_with_a_teacher_is_the_divergence_from_its_paths(problem, has_labels):
+    """The second sentence has no teacher, and keeps the loss of its labels: none, or all outside."""
+    states, taught, transitions = problem
+    taught, crf = taught / np.abs(taught[:, 0]).max(), CRF(states).double()
+    crf.transitions.data = torch.tensor(np.where(states.legal, np.tanh(transitions), 0))
+    transitions = crf.legal_transitions().detach().numpy()
+    emissions = torch.tensor(np.random.default_rng(0).normal(size=(2, *taught.shape)), requires_grad=True)
+    mask, allowed = torch.ones(emissions.shape[:2], dtype=torch.bool), np.ones((2, *taught.shape), bool)
+    allowed[1, :, 1:] = not has_labels
+    teacher = torch.tensor(np.stack([taught, taught * np.nan]))
+
+    def loss(emissions):
+        return crf.negative_log_likelihood(emissions, mask, np.concatenate(allowed), teacher)
+
+    def log_probabilities(rows):
+        framed, scores = enumerate_paths(rows, transitions)
+        return dict(zip(map(tuple, framed), scores - logsumexp(scores), strict=True))
+
+    theirs, ours = log_probabilities(taught), log_probabilities(emissions[0].detach().numpy())
+    divergence = sum(np.exp(value) * (value - ours[path]) for path, value in theirs.items())
+    own = crf.negative_log_likelihood(emissions[1:], mask[1:], allowed[1])
+    assert loss(emissions).item() == pytest.approx(divergence + own.item())
+    assert torch.autograd.gradcheck(loss, emissions, fast_mode=True)
+
+
 @given(problems())
 def test_viterbi_and_n_best_match_enumeration(problem):
     _, emissions, transitions = problem

@@ -4,7 +4,6 @@ import shutil
 import tracemalloc
 from itertools import product
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -22,7 +21,8 @@ from wc_lstm_hf.training import encoding
 from wc_lstm_hf.training.distillation import cache, distill
 from wc_lstm_hf.training.distillation.reading import Int8Linear, Reader
 from wc_lstm_hf.training.distillation.teacher import Teacher
-from wc_lstm_hf.training.recipes import Recipe
+from wc_lstm_hf.training.recipes import RECIPES, Recipe
+from wc_lstm_hf.training.soft_labels import SoftLabels, unlabelled
 
 SPECIAL = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU"))]
@@ -134,7 +134,19 @@ def test_a_partner_supplies_what_the_encoder_cannot_see(encoder, tmp_path):
     assert distill.teacher_scores(alone, examples).f1 <= 0.5
     assert joined.share > 0 and distill.teacher_scores(joined, examples).f1 == 1
     with pytest.raises(ValueError, match="does not have the types X"):
-        Teacher(encoder, partner=pretrained_path()).prepare(examples, examples, tmp_path)
+        Teacher(encoder, partner=Path(pretrained_path())).prepare(examples, examples, tmp_path)
+
+
+@pytest.mark.parametrize(("start", "is_soft", "types"), [("pp", True, ["PP"]), ("ner", False, ["PP", "PER"])])
+def test_labels_are_soft_unless_the_start_brings_other_types(encoder, start, is_soft, types, tmp_path, monkeypatch):
+    """The chunker has B-I-E-O states, which the teacher takes from a partner that started from it."""
+    monkeypatch.setitem(RECIPES, "default", Recipe(epochs=1))
+    asked, emissions = [], SoftLabels.emissions
+    monkeypatch.setattr(SoftLabels, "emissions", lambda self, example: asked.append(1) or emissions(self, example))
+    examples = [Example(f"他在{place}里读书", (Span(1, 4, "PP"),)) for place in "家城村"]
+    teacher, recipe = Teacher(encoder, recipe=Recipe(epochs=1)), Recipe(epochs=1)
+    distill.distill(examples[1:], examples[:1], ["她在山里"], teacher, tmp_path / "student", start=start, recipe=recipe)
+    assert bool(asked) == is_soft and set(types) <= set(Tagger.from_pretrained(tmp_path / "student").types)
 
 
 def test_the_types_that_a_student_keeps_from_its_start_do_not_count_against_it():
@@ -207,14 +219,18 @@ def test_memory_does_not_follow_the_amount_of_raw_text(tmp_path, monkeypatch):
     monkeypatch.setattr(distill, "REMEMBERED_TEXTS", 1000)
     monkeypatch.setattr(cache, "SHARD_CHARACTERS", 5000)
 
-    tagger = SimpleNamespace(types=["X"], cache=cache.Cache(tmp_path))
-    tagger.label_shard = lambda texts: [[Span(0, 1, "X")] for _ in texts]
+    def emissions(texts):
+        return np.repeat([[int(text.strip("字")), 0] for text in texts], 250, 0).astype(np.float16)
+
     tracemalloc.start()
     raw = encoding.Pieces(distill.distinct_pieces(f"{number:字>250}" for number in range(2000)))
-    characters = sum(encoding.Pieces(distill.labelled(raw, tagger, ["X"])).lengths)
+    soft_labels = SoftLabels(np.zeros((3, 3)), cache.Cache(tmp_path).shards("emissions", raw, emissions))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert characters == 500_000 and peak < characters  # the strings alone have two bytes a character
+    assert sum(raw.lengths) == 500_000 and peak < 1_000_000  # what the strings alone would take
+    for number in (0, 19, 20, 1999):
+        assert soft_labels.emissions(unlabelled(raw[number].text)).tolist() == [[number, 0]] * 250
+        assert np.isnan(soft_labels.emissions(raw[number])).all()  # labelled, as having no entity
 
 
 def test_what_cannot_work_is_refused_before_the_teacher_runs(classifier, encoder, tmp_path):

@@ -41,14 +41,25 @@ def unflatten(rows: np.ndarray, mask: Tensor) -> Tensor:
 
 
 class _NegativeLogLikelihood(torch.autograd.Function):
-    """log Z - log Z(allowed paths). Each term's gradient is its marginals, so no graph is recorded."""
+    """log Z - log Z(allowed paths). Each term's gradient is its marginals, so no graph is recorded.
+
+    Where a teacher's emissions are `taught`, they weigh the allowed paths, and the loss is the divergence from that.
+    """
 
     @staticmethod
-    def forward(ctx: Any, emissions: Tensor, transitions: Tensor, bounds: np.ndarray, allowed: np.ndarray) -> Tensor:
+    def forward(
+        ctx: Any,
+        emissions: Tensor,
+        transitions: Tensor,
+        bounds: np.ndarray,
+        allowed: np.ndarray,
+        taught: np.ndarray | None,
+    ) -> Tensor:
         rows = to_numpy(emissions)
+        wanted = rows if taught is None else np.where(np.isnan(taught), rows, taught)
         log_z, marginals, counts, _ = posteriors(rows, bounds, to_numpy(transitions))
         gold_z, gold_marginals, gold_counts, _ = posteriors(
-            np.where(allowed, rows, -np.inf), bounds, to_numpy(transitions)
+            np.where(allowed, wanted, -np.inf), bounds, to_numpy(transitions)
         )
         if (impossible := np.flatnonzero((gold_z == -np.inf) & np.isfinite(log_z))).size:
             raise ValueError(
@@ -60,12 +71,13 @@ class _NegativeLogLikelihood(torch.autograd.Function):
             torch.from_numpy(counts - gold_counts).to(transitions),
         )
         precision = torch.promote_types(emissions.dtype, torch.float32)
-        return emissions.new_tensor((log_z - gold_z).sum(), dtype=precision)
+        lead = 0 if taught is None else (gold_marginals * np.where(gold_marginals > 0, wanted - rows, 0)).sum()
+        return emissions.new_tensor((log_z - gold_z).sum() + lead, dtype=precision)
 
     @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None, None]:
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None, None, None]:
         by_emissions, by_transitions = ctx.saved_tensors
-        return gradient * by_emissions, gradient * by_transitions, None, None
+        return gradient * by_emissions, gradient * by_transitions, None, None, None
 
 
 class CRF(nn.Module):
@@ -80,9 +92,12 @@ class CRF(nn.Module):
         """The outer transition scores, with -inf for the illegal ones."""
         return _without(~self.states.legal, self.transitions[0] if self.transitions.ndim == 3 else self.transitions)
 
-    def negative_log_likelihood(self, emissions: Tensor, mask: Tensor, allowed: np.ndarray) -> Tensor:
+    def negative_log_likelihood(
+        self, emissions: Tensor, mask: Tensor, allowed: np.ndarray, teacher_emissions: Tensor | None = None
+    ) -> Tensor:
         """Summed over the batch. `allowed` [real tokens, states] marks the states that agree with the labels."""
-        return _NegativeLogLikelihood.apply(emissions[mask], self.legal_transitions(), _bounds(mask), allowed)
+        taught = None if teacher_emissions is None else to_numpy(teacher_emissions[mask])
+        return _NegativeLogLikelihood.apply(emissions[mask], self.legal_transitions(), _bounds(mask), allowed, taught)
 
     def inner_negative_log_likelihood(
         self, states: InnerStates, emissions: Tensor, bounds: np.ndarray, allowed: np.ndarray
@@ -91,7 +106,7 @@ class CRF(nn.Module):
         columns = states.sources[:-1]
         transitions = _without(~states.legal, self.transitions[1][states.sources][:, states.sources])
         emissions = _without(states.forbidden(bounds), emissions[:, columns])
-        return _NegativeLogLikelihood.apply(emissions, transitions, bounds, allowed[:, columns])
+        return _NegativeLogLikelihood.apply(emissions, transitions, bounds, allowed[:, columns], None)
 
     def decode(self, rows: np.ndarray, bounds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The Viterbi states [tokens] and the marginals [tokens, states] of a flattened batch."""

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from functools import cached_property
-from itertools import chain
 
 import numpy as np
 
@@ -83,11 +82,10 @@ class Lexicon:
 
     @classmethod
     def from_pairs(cls, pairs: Iterable[tuple[str, int]], size: int) -> "Lexicon":
-        """`pairs` are distinct folded words with their numbers, which are below `size`."""
+        """`pairs` are distinct folded words that pass `check_lengths`, with their numbers, which are below `size`."""
         lines: list[list[str]] = [[] for _ in range(size)]
         for word, number in pairs:
             lines[number].append(word)
-        check_lengths(chain.from_iterable(lines))
         return cls("".join("\t".join(words) + "\n" for words in lines))
 
     def pairs(self) -> dict[str, int]:

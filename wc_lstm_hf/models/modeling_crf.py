@@ -277,6 +277,7 @@ class CRFTokenClassifier(StrictlyLoadedModel):
         inside_word: Tensor | None = None,
         skipped: Tensor | None = None,
         inner_tags: Tensor | None = None,
+        teacher_emissions: Tensor | None = None,
     ) -> TokenClassifierOutput:
         """
         Args:
@@ -290,6 +291,8 @@ class CRFTokenClassifier(StrictlyLoadedModel):
                 label on its first token and -100 on all the others has that label throughout.
             skipped: [batch, length], true for the real tokens that the CRF passes over, such as white space.
             inner_tags: [batch, length, levels], label ids as in `labels`, for each level below the outermost.
+            teacher_emissions: [batch, length, states], soft labels from a CRF with the same states and transitions,
+                which must then be frozen. They count where `labels` leave a choice, and NaN says that there are none.
 
         Returns:
             `loss`, the mean over sentences, and `logits` [batch, length, labels], whose argmax is the Viterbi path and
@@ -301,7 +304,7 @@ class CRFTokenClassifier(StrictlyLoadedModel):
             levels = [labels, *(() if inner_tags is None else inner_tags.unbind(-1))]
             ids = np.stack([self._label_ids(level, mask, read, inside_word) for level in levels])
             allowed = self._allowed_states(ids, read, unmarked_tags)
-            loss = self.crf.negative_log_likelihood(emissions, read, allowed[0])
+            loss = self.crf.negative_log_likelihood(emissions, read, allowed[0], teacher_emissions)
             if inner_tags is not None:
                 if self.heads == 1:
                     raise ValueError("The labels are nested, but the model is flat. Call model.nest(enclosing_types).")

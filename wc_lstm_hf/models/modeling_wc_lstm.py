@@ -186,11 +186,14 @@ class WCLSTMForTokenClassification(CRFTokenClassifier, WCLSTMPreTrainedModel):
         return_dict: bool = True,
         inside_word: Tensor | None = None,
         inner_tags: Tensor | None = None,
+        teacher_emissions: Tensor | None = None,
     ) -> TokenClassifierOutput | tuple[Tensor, ...]:
         mask, gaps = real_tokens(input_ids, attention_mask), gaps_of(input_ids, forward_word_ids)
         blank = self.wc_lstm.char_rows[input_ids] == BLANK_ROW
         emissions = self._emissions(input_ids, mask, forward_word_ids, backward_word_ids)
-        output = self.crf_output(emissions, mask, labels, unmarked_tags, blank, inside_word, gaps, inner_tags)
+        output = self.crf_output(
+            emissions, mask, labels, unmarked_tags, blank, inside_word, gaps, inner_tags, teacher_emissions
+        )
         return output if return_dict else output.to_tuple()
 
     def _emissions(self, input_ids: Tensor, mask: Tensor, *word_ids: Tensor | None) -> Tensor:

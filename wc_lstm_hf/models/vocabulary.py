@@ -21,7 +21,7 @@ from .checkpoint_format import (
 )
 from .folding import CODE_POINTS, GAPS, Folding, default_folding, look_alikes, to_codes
 from .kernels import kernel
-from .lexicon import Lexicon
+from .lexicon import Lexicon, check_lengths
 
 VOCABULARY_FILE, LEXICON_FILE = "vocabulary.json", "lexicon.txt"
 WORD_INPUTS = ("forward_word_ids", "backward_word_ids")  # the words that end, and that start, at each character
@@ -84,6 +84,7 @@ class Vocabulary:
         for index, word in enumerate(folding.fold_all(list(words))):
             if len(word) > 1:
                 pairs.setdefault(word, FIRST_ROW + (len(pairs) if rows is None else rows[index]))
+        check_lengths(pairs)
         size = FIRST_ROW + (len(pairs) if rows is None else max(rows, default=-1) + 1)
         lexicon = Lexicon.from_pairs(pairs.items(), size)
         return cls(characters, folding, lexicon, slots, _checksum(characters + folding.sources + lexicon.text))
@@ -93,6 +94,7 @@ class Vocabulary:
         if isinstance(words, str):
             raise TypeError("Expected a list of words, got one string.")
         added = {word: UNKNOWN_ROW for word in self.folding.fold_all(list(words)) if len(word) > 1}
+        check_lengths(added)
         return replace(self, lexicon=Lexicon.from_pairs((added | self.lexicon.pairs()).items(), self.lexicon.size))
 
     def with_characters(self, folded: Iterable[str]) -> "Vocabulary":

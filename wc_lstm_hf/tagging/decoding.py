@@ -3,13 +3,14 @@
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
 
 from ..models import crf_kernels
 from ..models.pp_columns import PHRASE, object_start
 from ..models.schemes import Span, outer_first
-from ..models.states import LEADING
+from ..models.states import LEADING, States
 from ..models.vocabulary import bounds_of
 from .batching import map_batches
 from .emitters import Chain, Emitter, InnerHead, Lattice
@@ -62,6 +63,15 @@ def best_readings(text: str, emitter: Emitter, matcher: Matcher | None, count: i
     lattice = Lattice(emissions, np.cumsum([0, *sizes]), starts + offsets, ends + offsets)
     readings = Decoding(pieces, lattice, emitter, matcher, np.inf).n_best(count)
     return [(probability, _placed(passages, found, 1)[0]) for probability, found in readings]
+
+
+def decoded_spans(
+    texts: Sequence[str], emissions: np.ndarray, states: States, transitions: np.ndarray
+) -> list[list[Span]]:
+    """The best spans for a model of another kind, which gives `emissions` for the texts' characters, end to end."""
+    places, chain = np.arange(len(emissions) + 1), SimpleNamespace(states=states, transitions=transitions)
+    lattice = Lattice(emissions.astype(np.float64), bounds_of(texts), places[:-1], places[1:])
+    return list(map(list, Decoding(texts, lattice, chain, None).best()))
 
 
 def _placed(passages: Iterable[Passage], found: Iterable[ScoredSpans], count: int) -> list[ScoredSpans]:

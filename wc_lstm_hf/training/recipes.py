@@ -63,8 +63,8 @@ RECIPES = {
     "paper": PAPER,
     "paper-large": replace(PAPER, config=PAPER_MODEL | {"hidden_size": 200}),
     "paper-adamw": PAPER_ADAMW,
-    "student": replace(PLAIN, epochs=8, batch_size=32, learning_rate=4e-3),  # for plenty of model-labelled text
-    "finish": Recipe(epochs=6, learning_rate=5e-4, encoder_share=1.0),  # and then the labelled data alone
+    "student": Recipe(epochs=4, batch_size=32, adversarial=0.0),  # for plenty of model-labelled text
+    "finish": Recipe(epochs=2, learning_rate=5e-4, encoder_share=1.0),  # and then the labelled data alone
 }
 # For a teacher that is only an encoder: a head over it, or all of it.
 HEAD_RECIPE = replace(PLAIN, learning_rate=2e-3)

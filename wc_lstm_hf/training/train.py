@@ -24,6 +24,7 @@ from .model_card import Source, write_model_card
 from .recipes import Recipe, as_recipe
 from .run_folder import fingerprint
 from .scores import Scores
+from .soft_labels import SoftLabels
 from .start import Start, resolve_start
 from .trainer import RecipeTrainer, training_arguments
 from .word_vectors import training_seen_words
@@ -124,8 +125,12 @@ def train_from(
     device: str,
     overwrite: bool,
     sources: Sequence[Source] = (),
+    soft_labels: SoftLabels | None = None,
 ) -> Scores:
-    """`train`, with its arguments resolved. `examples` are read once, and need not fit in memory."""
+    """`train`, with its arguments resolved. `examples` are read once, and need not fit in memory.
+
+    `soft_labels`, for the examples that are wholly unlabelled, must have the model's states.
+    """
     check_output(output, overwrite, [start.folder])
     pieces = Pieces(examples)
     recipe = recipe.sized_for(len(pieces))
@@ -148,12 +153,18 @@ def train_from(
     set_seed(seed)
     model, tokenizer = start.build(pieces.characters, pieces.types, pieces.enclosing_types)
     model.config.identifiers = identifiers or None
+    if soft_labels:
+        soft_labels.hand_over_transitions(model.crf)
     vocabulary, labels = tokenizer.vocabulary, model.labels
     weights = (values.numpy().tobytes() for values in model.state_dict().values())
     run = fingerprint(chain([recipe, seed, pieces.checksum, dev, vocabulary.lexicon.text], weights))
 
     def batch_of(examples: Sequence[Example]) -> dict:
-        return collate(encode_examples(examples, vocabulary, labels, nested=model.heads > 1))
+        batch = encode_examples(examples, vocabulary, labels, nested=model.heads > 1)
+        if soft_labels:
+            for features, example in zip(batch, examples, strict=True):
+                features["teacher_emissions"] = soft_labels.emissions(example)
+        return collate(batch)
 
     def dev_scores() -> Scores:
         return score(Tagger.from_model(model, tokenizer), dev)

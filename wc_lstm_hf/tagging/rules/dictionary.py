@@ -279,7 +279,7 @@ class Dictionary:
         with _LOCK:
             if self._index is None:
                 self._settled = self._settled or self._layers(self._entries)
-                recent = self._layers({key: self._entries.get(key, 0) for key in self._recent})
+                recent = self._layers({key: self._entries.get(key, 0) for key in self._recent if isinstance(key, str)})
                 rules = [
                     (0, 0, label, mode, _least_log_probability(length or np.nan, self._counts[number] or 1), 1)
                     for (label, mode, length), number in self._numbers.items()
@@ -290,8 +290,8 @@ class Dictionary:
 
     def _layers(self, entries: dict[Any, int]) -> list[Layer]:
         """One that ignores script, and one that does not, for a word that is listed in several."""
-        if re.Pattern in set(map(type, entries)):
-            entries = {key: number for key, number in entries.items() if isinstance(key, str)}
+        if self._patterns:
+            entries = {key: number for key, number in entries.items() if key not in self._patterns}
         fold = standard_folding(digits=False)
         listed = (self._spellings[key] for key in entries.keys() & self._spellings.keys())
         disputed = (forms for forms in listed if len({number for _, number in forms}) > 1)

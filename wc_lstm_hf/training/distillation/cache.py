@@ -13,8 +13,10 @@ from tqdm import tqdm
 
 from ...checkpoints import replacing
 from ...corpora.example import Example
+from ...corpora.vectors import Vectors
 from ...tagging.batching import chunk_stream
 from ..run_folder import fingerprint
+from ..start import Start
 from ..trainer import progress_bar
 
 logger = logging.getLogger(__name__)
@@ -69,3 +71,10 @@ class Cache(NamedTuple):
 def files_version(folder: Path) -> list[tuple[str, int, int]]:
     files = sorted(filter(Path.is_file, folder.iterdir()))
     return [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files]
+
+
+def start_version(start: Start) -> Iterator[object]:
+    """Changes when the start does. An array's own text shows only its corners."""
+    yield start.folder and files_version(start.folder), start.types
+    for table in (start.lexicon, start.char_vectors):
+        yield from (table.words, table.rows.tobytes(), table.table.tobytes()) if isinstance(table, Vectors) else [table]

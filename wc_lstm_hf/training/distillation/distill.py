@@ -4,6 +4,7 @@ import hashlib
 import logging
 import os
 import time
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
@@ -15,8 +16,8 @@ import numpy as np
 from ...checkpoints import CONFIG_FILE, check_output
 from ...corpora.example import Example
 from ...corpora.loading import Corpus, read_corpus
-from ...corpora.vectors import Vectors
 from ...models.schemes import Span
+from ...models.states import States
 from ...tagging.batching import chunk_stream
 from ...tagging.tagger import Tagger
 from ..encoding import Pieces, cut_examples
@@ -24,15 +25,17 @@ from ..evaluation import is_nested, types_in
 from ..model_card import Source
 from ..recipes import RECIPES, Recipe
 from ..scores import Scores, score_spans
+from ..soft_labels import SoftLabels, unlabelled
 from ..start import Start, resolve_start
 from ..train import paths_among, read_splits, train_from
-from .cache import files_version
+from .cache import start_version
 from .ensemble import FrozenTeacher
 from .teacher import Classifier, Teacher
 
 logger = logging.getLogger(__name__)
 
 REMEMBERED_TEXTS = 1 << 23  # in 64 MB. A repeat is missed only if another text has taken its place since
+LABELLED_SHARE, MOST_COPIES = 0.3, 3  # scarce labelled data is repeated, towards this share of the raw text
 TIMED_CHARACTERS = {"teacher": 5000, "student": 200_000}  # of the dev set, at most
 
 
@@ -82,14 +85,14 @@ def distill(
     if not (characters := sum(len(piece.text) for piece in filter(is_new, raw))):
         raise ValueError("There is no unlabelled text to learn from.")
 
-    tagger = teacher.prepare(examples, dev, cache, device)
+    tagger = teacher.prepare(examples, dev, cache, device, origin if start else None)
     results = {"teacher": Result(teacher_scores(tagger, dev), _speed(tagger, dev, TIMED_CHARACTERS["teacher"]))}
     logger.info(f"The teacher's dev F1 is {results['teacher'].scores.f1:.2%}.")
-    student = tagger.cache.depending_on(raw.checksum, examples, dev, recipe, seed, *_version(origin))
+    student = tagger.cache.depending_on(raw.checksum, examples, dev, recipe, seed, *start_version(origin))
     if not ((first_stage := student.path("student")) / CONFIG_FILE).exists():
         logger.info(f"Labelling the raw text. {characters:,} of its characters are not in the labelled data.")
-        mixed = chain(filter(is_new, labelled(raw, tagger, types_in(examples))), examples)
-        train_from(origin, mixed, dev, first_stage, recipe, seed, device, overwrite=True)
+        copies = np.clip(round(LABELLED_SHARE * characters / sum(len(each.text) for each in examples)), 1, MOST_COPIES)
+        teach(origin, tagger, raw, examples * copies, dev, first_stage, recipe, seed, device, is_new)
 
     frozen = {name: value for name, value in recipe.config.items() if name.startswith("freeze_")}
     last = replace(RECIPES["finish"], bfloat16=recipe.bfloat16, config=frozen)
@@ -120,27 +123,44 @@ def absent_from(examples: Sequence[Example]) -> Callable[[Example], bool]:
     return lambda piece: piece.text.strip() not in known
 
 
+def teach(
+    origin: Start,
+    teacher: FrozenTeacher | Classifier,
+    raw: Sequence[Example],
+    examples: Sequence[Example],
+    dev: Sequence[Example],
+    output: Path,
+    recipe: Recipe,
+    seed: int = 0,
+    device: str = "cpu",
+    is_new: Callable[[Example], bool] = bool,
+) -> None:
+    """Train on `examples` and the new pieces of `raw`. Labels are soft if the student has the teacher's states."""
+    types, soft_labels = types_in(examples), None
+    student = origin.build(Counter(), types)[0]
+    if isinstance(teacher, FrozenTeacher) and student.heads == 1 and _are_alike(student.crf.states, teacher.states):
+        soft_labels = SoftLabels(teacher.transitions, teacher.emissions(raw))
+        taught: Iterable[Example] = (unlabelled(piece.text) for piece in raw)
+    else:
+        taught = labelled(raw, teacher, types)
+    mixed = chain(filter(is_new, taught), examples)
+    train_from(origin, mixed, dev, output, recipe, seed, device, overwrite=True, soft_labels=soft_labels)
+
+
+def _are_alike(ours: States, theirs: States) -> bool:
+    return ours.names == theirs.names and np.array_equal(ours.legal, theirs.legal)
+
+
 def labelled(raw: Sequence[Example], tagger: FrozenTeacher | Classifier, types: Collection[str]) -> Iterator[Example]:
     """`raw` with the teacher's spans. Those of `types` that it cannot find are unlabelled."""
-
-    def label(texts: list[str]) -> np.ndarray:
-        """[spans, 4]: the numbers of the text and of the type, the start and the end."""
-        found = enumerate(tagger.label_shard(texts))
-        rows = [(index, tagger.types.index(kind), start, end) for index, spans in found for start, end, kind in spans]
-        return np.array(rows, np.int32).reshape(-1, 4)
-
     unknown = tuple(kind for kind in types if kind not in tagger.types)
-    for texts, rows in tagger.cache.shards("labels", raw, label):
-        spans: list[list[Span]] = [[] for _ in texts]
-        for index, kind, start, end in rows.tolist():
-            spans[index].append(Span(start, end, tagger.types[kind]))
-        yield from (Example(text, tuple(found), (), unknown) for text, found in zip(texts, spans, strict=True))
+    return (Example(piece.text, tuple(spans), (), unknown) for piece, spans in zip(raw, tagger.spans(raw), strict=True))
 
 
 def teacher_scores(tagger: FrozenTeacher | Classifier, examples: Sequence[Example]) -> Scores:
     """By way of the cache."""
     pieces = list(cut_examples(examples))
-    return _scores(pieces, (piece.spans for piece in labelled(pieces, tagger, ())))
+    return _scores(pieces, tagger.spans(pieces))
 
 
 def _scores(dev: Sequence[Example], found: Iterable[Iterable[Span]]) -> Scores:
@@ -155,10 +175,3 @@ def _speed(predict: Callable[[list[str]], object], dev: Sequence[Example], chara
     started = time.perf_counter()
     predict(texts)
     return sum(map(len, texts)) / (time.perf_counter() - started)
-
-
-def _version(start: Start) -> Iterator[object]:
-    """Changes when the start does. An array's own text shows only its corners."""
-    yield start.folder and files_version(start.folder), start.types
-    for table in (start.lexicon, start.char_vectors):
-        yield from (table.words, table.rows.tobytes(), table.table.tobytes()) if isinstance(table, Vectors) else [table]

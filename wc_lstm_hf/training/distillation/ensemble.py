@@ -1,33 +1,36 @@
 """The default teacher: a head over a frozen transformer, and a WC-LSTM of the same data, which errs elsewhere."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from ...checkpoints import CONFIG_FILE
+from ...checkpoints import CONFIG_FILE, read_config
 from ...corpora.example import Example
-from ...models.schemes import Span
-from ...tagging.emitters import Emitter
+from ...models.modeling_crf import CRFConfig
+from ...models.schemes import Span, bio_labels
+from ...tagging.decoding import decoded_spans
 from ...tagging.tagger import Tagger
 from ..encoding import cut_examples
+from ..evaluation import listed, types_in
 from ..recipes import RECIPES, Recipe
 from ..scores import score_spans
-from ..start import resolve_start
+from ..start import Start
 from ..train import train_from
-from .cache import Cache, files_version
+from .cache import Cache, files_version, start_version
 from .components import Components, by_text
-from .head import trained_head
+from .head import rows_in_batches, trained_head
 from .reading import Reader
 
 logger = logging.getLogger(__name__)
 
-PARTNER_SHARES = (0.0, 0.2, 0.35, 0.5)  # of the scores. The dev set chooses
+PARTNER_SHARES = (0.0, 0.2, 0.35, 0.5, 0.65)  # of the scores. The dev set chooses
 
 
 class FrozenTeacher:
-    """Made by training a head on `examples`, and a `partner` if that is True, unless `cache` has them."""
+    """Made by training a head on `examples`, unless `cache` has it. The head takes the states of its `partner`."""
 
     def __init__(
         self,
@@ -36,38 +39,68 @@ class FrozenTeacher:
         dev: Sequence[Example],
         recipe: Recipe,
         cache: Cache,
-        partner: Path | bool,
+        partner: Path | None,
     ) -> None:
-        examples, dev = list(cut_examples(examples)), list(cut_examples(dev))
+        examples, dev, types = list(cut_examples(examples)), list(cut_examples(dev)), types_in(examples)
+        fields: Any = read_config(partner) if partner else {"head_types": types, "tag_scheme": "bmes"}
+        if set(fields["head_types"]) != set(types):
+            raise ValueError(f"{partner} does not have the types {listed(types)}, and only those.")
+        config = CRFConfig(id2label=dict(enumerate(bio_labels(fields["head_types"]))), tag_scheme=fields["tag_scheme"])
         self.reader, self.components = reader, Components(reader, examples, cache)
-        self.head, self.cache = trained_head(self.components, examples, dev, recipe)
-        self.types, self.share, device = self.head.crf.states.types, 0.0, str(reader.device)
-        self.partner: Emitter | None = None
+        self.head, self.cache = trained_head(self.components, config, examples, dev, recipe)
+        self.states, self.types, self.share = self.head.crf.states, self.head.crf.states.types, 0.0
+        self.partner: Any = partner and Tagger.from_pretrained(partner, device=str(reader.device)).emitter
         if partner:
-            folder = _trained_partner(examples, dev, self.cache, device) if partner is True else partner
-            self.partner = Tagger.from_pretrained(folder, device=device).emitter
-            if self.partner.states.names != self.head.crf.states.names:
-                raise ValueError(f"{folder} does not have the types {', '.join(self.types)}, in that order.")
-            self.cache = self.cache.depending_on(files_version(folder), PARTNER_SHARES)
+            self.cache = self.cache.depending_on(files_version(partner), PARTNER_SHARES)
             self.share = PARTNER_SHARES[self.cache.array("dev-scores", lambda: self._f1_by_share(dev)).argmax()]
+        self.transitions = _mixed(self.share, *self._transitions())
 
     def __call__(self, texts: Sequence[str]) -> list[list[Span]]:
-        return self.head.spans(texts, by_text(texts, self.components.read(texts)), self.partner, self.share)
+        emissions = _mixed(self.share, *self._emissions(texts, by_text(texts, self.components.read(texts))))
+        return decoded_spans(texts, emissions, self.states, self.transitions)
 
-    def label_shard(self, texts: list[str]) -> list[list[Span]]:
-        """The states are kept, as they serve any later head."""
-        return self.head.spans(texts, self.components.of_shard(texts), self.partner, self.share)
+    def emissions(self, examples: Sequence[Example]) -> Iterator[tuple[list[str], Any]]:
+        """The texts a shard at a time, with their cached emissions. The states are kept too, for any later head."""
+
+        def of_shard(texts: list[str]) -> np.ndarray:
+            return _mixed(self.share, *self._emissions(texts, self.components.of_shard(texts))).astype(np.float16)
+
+        return self.cache.shards("emissions", examples, of_shard)
+
+    def spans(self, examples: Sequence[Example]) -> Iterator[list[Span]]:
+        for texts, emissions in self.emissions(examples):
+            yield from decoded_spans(texts, emissions, self.states, self.transitions)
+
+    def _transitions(self) -> list[np.ndarray]:
+        return [model.transitions for model in (self.head, self.partner) if model]
+
+    def _emissions(self, texts: Sequence[str], states: Sequence[np.ndarray]) -> list[np.ndarray]:
+        """The head's, and any partner's."""
+        if not self.partner:
+            return [self.head.scores(states)]
+        columns = len(self.states)
+        return [self.head.scores(states), rows_in_batches(lambda batch: self.partner(batch).emissions, texts, columns)]
 
     def _f1_by_share(self, dev: Sequence[Example]) -> np.ndarray:
-        texts, states = [example.text for example in dev], list(self.components.of_corpus(dev))
-        scores = {s: score_spans(dev, self.head.spans(texts, states, self.partner, s)).f1 for s in PARTNER_SHARES}
+        texts = [example.text for example in dev]
+        emissions, scores = self._emissions(texts, list(self.components.of_corpus(dev))), {}
+        for share in PARTNER_SHARES:
+            found = decoded_spans(texts, _mixed(share, *emissions), self.states, _mixed(share, *self._transitions()))
+            scores[share] = score_spans(dev, found).f1
         logger.info("Dev F1 by the WC-LSTM's share: " + ", ".join(f"{f1:.2%} at {s}" for s, f1 in scores.items()) + ".")
         return np.array(list(scores.values()))
 
 
-def _trained_partner(examples: Sequence[Example], dev: Sequence[Example], cache: Cache, device: str) -> Path:
+def _mixed(share: float, heads: np.ndarray, *partners: np.ndarray) -> np.ndarray:
+    return (1 - share) * heads + share * partners[0] if share else heads
+
+
+def trained_partner(
+    start: Start, examples: Sequence[Example], dev: Sequence[Example], cache: Cache, device: str
+) -> Path:
     recipe = RECIPES["default"]
-    if not ((folder := cache.depending_on(recipe).path("partner")) / CONFIG_FILE).exists():
+    folder = cache.depending_on(examples, dev, recipe, *start_version(start)).path("partner")
+    if not (folder / CONFIG_FILE).exists():
         logger.info("Training a WC-LSTM on the labelled data, to label beside the head.")
-        train_from(resolve_start(None, recipe), examples, dev, folder, recipe, 0, device, overwrite=True)
+        train_from(start, examples, dev, folder, recipe, 0, device, overwrite=True)
     return folder

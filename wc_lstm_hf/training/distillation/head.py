@@ -2,8 +2,7 @@
 
 import logging
 import shutil
-from collections.abc import Sequence
-from types import SimpleNamespace
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,18 +14,14 @@ from ...corpora.example import Example
 from ...models.crf import flatten, to_numpy
 from ...models.encoders import ByteDropout, reordering
 from ...models.modeling_crf import CRFConfig, CRFTokenClassifier
-from ...models.schemes import Span, bio_labels
-from ...models.vocabulary import bounds_of
 from ...tagging.batching import map_batches
-from ...tagging.decoding import Decoding
-from ...tagging.emitters import Emitter, Lattice
+from ...tagging.decoding import decoded_spans
 from ..encoding import collate, encode_targets
-from ..evaluation import types_in
 from ..recipes import Recipe
 from ..scores import score_spans
 from ..trainer import RecipeTrainer, training_arguments
 from .cache import Cache
-from .components import STEPS_A_UNIT, Components
+from .components import STEPS_A_UNIT, Components, by_text
 
 logger = logging.getLogger(__name__)
 
@@ -35,8 +30,8 @@ BATCH_CHARACTERS = 8192
 
 
 class Head(CRFTokenClassifier):
-    def __init__(self, types: Sequence[str], components: int) -> None:
-        super().__init__(CRFConfig(id2label=dict(enumerate(bio_labels(types)))))
+    def __init__(self, config: CRFConfig, components: int) -> None:
+        super().__init__(config)
         self.inputs_tap, self.dropout = nn.Identity(), ByteDropout(DROPOUT)
         self.lstms = nn.ModuleList(nn.LSTM(components, HIDDEN_SIZE, batch_first=True) for _ in range(2))
         self.classifier = nn.Linear(2 * HIDDEN_SIZE, len(self.crf.states))
@@ -52,42 +47,40 @@ class Head(CRFTokenClassifier):
     def forward(self, states: Tensor, attention_mask: Tensor, **targets: Tensor) -> Any:
         return self.crf_output(self.emissions(states, attention_mask), attention_mask, **targets)
 
-    @torch.no_grad()
+    @property
+    def transitions(self) -> np.ndarray:
+        return to_numpy(self.crf.legal_transitions())
+
     def scores(self, states: Sequence[np.ndarray]) -> np.ndarray:
-        """The emissions of a batch's characters, end to end. An empty text counts as one blank."""
-        states = [each if len(each) else np.zeros((1, each.shape[1]), each.dtype) for each in states]
-        inputs = {name: values.to(self.device) for name, values in collate([{"states": s} for s in states]).items()}
-        rows = flatten(self.eval().emissions(**inputs), inputs["attention_mask"])[0]
-        self.crf.states.keep_edges_off(rows, np.count_nonzero(np.concatenate(states), -1) == 0)
-        return rows
+        """The emissions of texts with these states, end to end."""
 
-    def spans(
-        self, texts: Sequence[str], states: Sequence[np.ndarray], partner: Emitter | None = None, share: float = 0.0
-    ) -> list[list[Span]]:
-        """For texts with their states. A `partner` with the same types gives that `share` of the scores."""
-        transitions = to_numpy(self.crf.legal_transitions())
-        if partner and share:
-            transitions = (1 - share) * transitions + share * partner.transitions
-        chain = SimpleNamespace(states=self.crf.states, transitions=transitions)
+        @torch.no_grad()
+        def of_batch(batch: list[np.ndarray]) -> np.ndarray:
+            inputs = {name: values.to(self.device) for name, values in collate([{"states": s} for s in batch]).items()}
+            rows = flatten(self.eval().emissions(**inputs), inputs["attention_mask"])[0]
+            self.crf.states.keep_edges_off(rows, np.count_nonzero(np.concatenate(batch), -1) == 0)
+            return rows
 
-        def decode(batch: list[int]) -> list[list[Span]]:
-            pieces, emissions = [texts[index] or " " for index in batch], self.scores([states[i] for i in batch])
-            if partner and share:
-                emissions = (1 - share) * emissions + share * partner(pieces).emissions
-            places = np.arange(len(emissions) + 1)
-            lattice = Lattice(emissions, bounds_of(pieces), places[:-1], places[1:])
-            return list(map(list, Decoding(pieces, lattice, chain, None).best()))
+        return rows_in_batches(of_batch, states, len(self.crf.states))
 
-        return map_batches(decode, [max(len(text), 1) for text in texts], BATCH_CHARACTERS, 1)
+
+def rows_in_batches(work: Callable[[list[Any]], np.ndarray], texts: Sequence[Any], columns: int) -> np.ndarray:
+    """What `work` gives for the characters of all the `texts`, end to end, from batches of similar lengths."""
+    filled = list(filter(len, texts))
+
+    def of_batch(indices: list[int]) -> list[np.ndarray]:
+        return by_text(batch := [filled[index] for index in indices], work(batch))
+
+    return np.concatenate([np.empty((0, columns)), *map_batches(of_batch, list(map(len, filled)), BATCH_CHARACTERS, 1)])
 
 
 def trained_head(
-    components: Components, examples: list[Example], dev: list[Example], recipe: Recipe
+    components: Components, config: CRFConfig, examples: list[Example], dev: list[Example], recipe: Recipe
 ) -> tuple[Head, Cache]:
     """With the epoch that is best on `dev`, and the cache for what depends on it."""
-    cache, device = components.cache.depending_on(examples, dev, recipe, HIDDEN_SIZE, DROPOUT), components.reader.device
     set_seed(0)  # one teacher serves the students of all seeds
-    head = Head(types_in(examples), components.size).to(device)
+    head = Head(config, components.size).to(device := components.reader.device)
+    cache = components.cache.depending_on(examples, dev, recipe, HIDDEN_SIZE, DROPOUT, head.crf.states.names)
     weights = cache.array("head", lambda: _train(head, components, examples, dev, recipe, cache))
     nn.utils.vector_to_parameters(torch.tensor(weights, device=device), head.parameters())
     return head.to(device), cache  # which lays the LSTMs' weights out for cuDNN again
@@ -111,7 +104,8 @@ def _train(
         return collate([{"states": states[index]} | each for index, each in zip(indices, targets, strict=True)])
 
     def dev_f1() -> float:
-        return score_spans(dev, head.spans([example.text for example in dev], dev_states)).f1
+        texts = [example.text for example in dev]
+        return score_spans(dev, decoded_spans(texts, head.scores(dev_states), head.crf.states, head.transitions)).f1
 
     recipe, folder = recipe.sized_for(len(lengths)), cache.path("unfinished-head")
     arguments = training_arguments(recipe, folder, 0, str(head.device))

@@ -2,11 +2,12 @@
 
 import logging
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from safetensors import SafetensorError
 from transformers import (
     AutoConfig,
@@ -23,10 +24,11 @@ from ...corpora.example import Example
 from ...models.schemes import OUTSIDE, Span, bio_labels, tags_to_spans
 from ..encoding import UNKNOWN_LABEL, cut_examples, encode_labels
 from ..evaluation import listed, types_in
-from ..recipes import FINE_TUNING_RECIPE, HEAD_RECIPE, Recipe
+from ..recipes import FINE_TUNING_RECIPE, HEAD_RECIPE, RECIPES, Recipe
+from ..start import Start, resolve_start
 from ..trainer import RecipeTrainer, training_arguments
 from .cache import Cache, files_version
-from .ensemble import FrozenTeacher
+from .ensemble import FrozenTeacher, trained_partner
 from .reading import Reader, cut_windows
 
 logger = logging.getLogger(__name__)
@@ -54,9 +56,17 @@ class Teacher:
 
     @quiet_transformers()
     def prepare(
-        self, examples: Sequence[Example], dev: Sequence[Example], folder: Path, device: str = "cpu"
+        self,
+        examples: Sequence[Example],
+        dev: Sequence[Example],
+        folder: Path,
+        device: str = "cpu",
+        start: Start | None = None,
     ) -> "FrozenTeacher | Classifier":
-        """What tags texts with the types of `examples`. Any training is kept in `folder`."""
+        """What tags texts with the types of `examples`. Any training is kept in `folder`.
+
+        A partner is trained from `start`, if that is given and brings no other type.
+        """
         config, types = AutoConfig.from_pretrained(self.name, revision=self.revision), types_in(examples)
         if config.model_type in FAMILY_FILES:
             raise ValueError(f"{self.name} is one of ours. Label the text with `wc-lstm tag`, and train on its output.")
@@ -79,7 +89,12 @@ class Teacher:
         cache = cache.depending_on(layers)
         if not self.fine_tune:
             reader = Reader(self._load(AutoModel, num_hidden_layers=layers), tokenizer, device)
-            return FrozenTeacher(reader, examples, dev, self.recipe or HEAD_RECIPE, cache, self.partner)
+            if not start or start.enclosing_types or not set(start.types) <= set(types):
+                start = resolve_start(None, RECIPES["default"])
+            partner = (
+                trained_partner(start, examples, dev, Cache(folder), device) if self.partner is True else self.partner
+            )
+            return FrozenTeacher(reader, examples, dev, self.recipe or HEAD_RECIPE, cache, partner or None)
 
         recipe = self.recipe or FINE_TUNING_RECIPE
         cache = cache.depending_on(examples, recipe)
@@ -130,7 +145,20 @@ class Classifier:
             for units in self.reader.read(texts, lambda output: output.logits.argmax(-1))
         ]
 
-    label_shard = __call__
+    def spans(self, examples: Sequence[Example]) -> Iterator[list[Span]]:
+        """By way of the cache."""
+
+        def of_shard(texts: list[str]) -> np.ndarray:
+            """[spans, 4]: the numbers of the text and of the type, the start and the end."""
+            found = enumerate(self(texts))
+            rows = [(index, self.types.index(kind), start, end) for index, spans in found for start, end, kind in spans]
+            return np.array(rows, np.int32).reshape(-1, 4)
+
+        for texts, rows in self.cache.shards("labels", examples, of_shard):
+            spans: list[list[Span]] = [[] for _ in texts]
+            for index, kind, start, end in rows.tolist():
+                spans[index].append(Span(start, end, self.types[kind]))
+            yield from spans
 
 
 def _spelled_tag(label: str) -> str:
