@@ -76,13 +76,19 @@ def paper_rows(corpus, recipe, seeds):
     ]
 
 
-def skip_gram_row(corpus, strategy, recipe, seeds):
+def skip_gram_row(corpus, strategy, recipe, seeds, note=""):
     recipe = changed(recipe, strategy=strategy)
-    return Row(corpus, f"{strategy}, skip-gram", recipe, seeds, PAPER[corpus][strategy], starts.skip_gram_vectors)
+    return Row(corpus, f"{strategy}, skip-gram{note}", recipe, seeds, PAPER[corpus][strategy], starts.skip_gram_vectors)
 
 
 DEFAULT = RECIPES["default"]
 MSRA_SCHEDULE = {"epochs": 6, "batch_size": 32, "optimizer": "adamw", "learning_rate": 0.008}
+ADAMW = RECIPES["paper-adamw"]
+ABLATIONS = {
+    "": ADAMW,
+    ", frozen words": changed(ADAMW, freeze_word_embeddings=True),
+    ", a third of the learning rate": replace(ADAMW, learning_rate=0.003),
+}
 OPTIONS = {
     "no adversarial steps": (replace(DEFAULT, adversarial=0.0), starts.bundled),
     "frozen vectors": (changed(DEFAULT, freeze_word_embeddings=True, freeze_char_embeddings=True), starts.bundled),
@@ -97,7 +103,11 @@ SUITES = {
         for corpus in ("Weibo", "MSRA 1500", "CLUENER 1500")
         for name, (recipe, start) in ({"defaults": (DEFAULT, starts.bundled)} | OPTIONS).items()
     ],
-    "skip-gram": [skip_gram_row(corpus, "longest", RECIPES["paper-adamw"], 3) for corpus in ("Resume", "Weibo")],
+    "skip-gram": [
+        skip_gram_row(corpus, "longest", recipe, 3, note)
+        for corpus in ("Weibo", "Resume")
+        for note, recipe in ABLATIONS.items()
+    ],
     "skip-gram-msra": [skip_gram_row("MSRA", "average", replace(RECIPES["paper-large"], **MSRA_SCHEDULE), 1)],
     "paper": [row for corpus in ("Resume", "Weibo") for row in paper_rows(corpus, RECIPES["paper-adamw"], 3)],
     "paper-msra": paper_rows("MSRA", replace(RECIPES["paper-large"], **MSRA_SCHEDULE), 1),

@@ -31,12 +31,12 @@ def raw_text(data, names, characters):
     return sample([text for file in files for text in usable(data, passages(data, file))], characters)
 
 
-def main(data, corpus, sentences, characters, text, seeds, teacher, layer, fine_tune, device, runs):
+def main(data, corpus, sentences, characters, text, seeds, device, runs, **teaching):
     examples, dev, test = splits(data, corpus)
     examples, dev = read_splits(examples, dev)
     examples = random.Random(0).sample(examples, sentences) if sentences else examples
     texts = raw_text(data, text or SIMILAR_TEXT.get(corpus, NEWS), characters)
-    teacher, students, minutes = Teacher(teacher, layer=layer, fine_tune=fine_tune), [], []
+    teacher, students, minutes = Teacher(**teaching), [], []
     for seed in range(seeds):
         with tempfile.TemporaryDirectory() as folder:
             started = time.perf_counter()
@@ -64,9 +64,13 @@ if __name__ == "__main__":
         "--text", nargs="+", help="files of raw/unlicensed, such as weibo; by default the most similar"
     )
     options.add_argument("--seeds", type=int, default=3)
-    options.add_argument("--teacher", default="google-bert/bert-base-chinese")
+    options.add_argument("--teacher", dest="name", default="google-bert/bert-base-chinese")
     options.add_argument("--layer", type=int, help="the teacher's last layer")
     options.add_argument("--fine-tune", action="store_true", help="train the whole teacher")
+    options.add_argument("--no-partner", dest="partner", action="store_false", help="the head labels alone")
+    options.add_argument(
+        "--hard-labels", dest="soft_labels", action="store_false", help="only the teacher's best guess"
+    )
     options.add_argument("--device", default="cpu")
     options.add_argument("--runs", type=Path, default=Path("runs/distillation"))
     main(**vars(options.parse_args()))

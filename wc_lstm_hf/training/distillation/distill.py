@@ -88,11 +88,15 @@ def distill(
     tagger = teacher.prepare(examples, dev, cache, device, origin if start else None)
     results = {"teacher": Result(teacher_scores(tagger, dev), _speed(tagger, dev, TIMED_CHARACTERS["teacher"]))}
     logger.info(f"The teacher's dev F1 is {results['teacher'].scores.f1:.2%}.")
-    student = tagger.cache.depending_on(raw.checksum, examples, dev, recipe, seed, *start_version(origin))
+    student = tagger.cache.depending_on(
+        raw.checksum, examples, dev, recipe, seed, teacher.soft_labels, *start_version(origin)
+    )
     if not ((first_stage := student.path("student")) / CONFIG_FILE).exists():
         logger.info(f"Labelling the raw text. {characters:,} of its characters are not in the labelled data.")
         copies = np.clip(round(LABELLED_SHARE * characters / sum(len(each.text) for each in examples)), 1, MOST_COPIES)
-        teach(origin, tagger, raw, examples * copies, dev, first_stage, recipe, seed, device, is_new)
+        teach(
+            origin, tagger, raw, examples * copies, dev, first_stage, recipe, seed, device, is_new, teacher.soft_labels
+        )
 
     frozen = {name: value for name, value in recipe.config.items() if name.startswith("freeze_")}
     last = replace(RECIPES["finish"], bfloat16=recipe.bfloat16, config=frozen)
@@ -134,21 +138,24 @@ def teach(
     seed: int = 0,
     device: str = "cpu",
     is_new: Callable[[Example], bool] = bool,
+    soft: bool = True,
 ) -> None:
     """Train on `examples` and the new pieces of `raw`. Labels are soft if the student has the teacher's states."""
-    types, soft_labels = types_in(examples), None
-    student = origin.build(Counter(), types)[0]
-    if isinstance(teacher, FrozenTeacher) and student.heads == 1 and _are_alike(student.crf.states, teacher.states):
+    soft_labels = None
+    if soft and isinstance(teacher, FrozenTeacher) and _leads_to(origin, teacher.states):
         soft_labels = SoftLabels(teacher.transitions, teacher.emissions(raw))
         taught: Iterable[Example] = (unlabelled(piece.text) for piece in raw)
     else:
-        taught = labelled(raw, teacher, types)
+        taught = labelled(raw, teacher, types_in(examples))
     mixed = chain(filter(is_new, taught), examples)
     train_from(origin, mixed, dev, output, recipe, seed, device, overwrite=True, soft_labels=soft_labels)
 
 
-def _are_alike(ours: States, theirs: States) -> bool:
-    return ours.names == theirs.names and np.array_equal(ours.legal, theirs.legal)
+def _leads_to(origin: Start, states: States) -> bool:
+    model = origin.build(Counter(), sorted(states.types))[0]
+    return (
+        model.heads == 1 and model.crf.states.names == states.names and (model.crf.states.legal == states.legal).all()
+    )
 
 
 def labelled(raw: Sequence[Example], tagger: FrozenTeacher | Classifier, types: Collection[str]) -> Iterator[Example]:

@@ -44,6 +44,7 @@ class Teacher:
         recipe: For that training.
         label_map: The data's names for a token classifier's types. O drops one.
         partner: Whether a WC-LSTM is trained to label beside the head, or a checkpoint that already is.
+        soft_labels: Whether a student with the head's states learns from all its scores, or from its best guess alone.
     """
 
     name: str
@@ -53,6 +54,7 @@ class Teacher:
     recipe: Recipe | None = None
     label_map: Mapping[str, str] = field(default_factory=dict)
     partner: Path | bool = True
+    soft_labels: bool = True
 
     @quiet_transformers()
     def prepare(
