@@ -107,7 +107,7 @@ def _forward_backward(
                 mass = leaving[node] = exp(alpha[token, source] - peak)
                 for target in range(successors[source, 0], successors[source, 1]):
                     by_target[target] += mass * factors[source, target]
-        log_z[sequence] = _log_sum(alpha, last, transitions, edge)
+        log_z[sequence] = _log_sum(alpha, last, transitions, np.uint64(edge))
         if log_z[sequence] == -np.inf:
             continue
 

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from .folding import to_codes
-from .kernels import kernel, kernel_part
+from .kernels import lean_kernel, lean_kernel_part
 
 MAX_WORD_LENGTH = 256  # bounds the work that one character can cause
 TAB, NEWLINE = 9, 10
@@ -16,12 +16,12 @@ ROOT, NO_WORD = -1, -1
 # A million words build in a tenth of a second, so no compiled form is saved.
 
 
-@kernel_part
+@lean_kernel_part
 def _edge(parent: int, code: int) -> int:
     return (parent + 2) << 21 | code
 
 
-@kernel_part
+@lean_kernel_part
 def _slot(edges: np.ndarray, edge: int) -> int:
     """Where `edge` is, or the free slot where it belongs."""
     last = len(edges) - 1
@@ -31,11 +31,11 @@ def _slot(edges: np.ndarray, edge: int) -> int:
     return slot
 
 
-@kernel
+@lean_kernel
 def _fill_trie(codes: np.ndarray, edges: np.ndarray, numbers: np.ndarray) -> None:
     node, line = ROOT, 0
     for code in codes:
-        if code in (TAB, NEWLINE):
+        if TAB <= code <= NEWLINE:
             if node != ROOT:
                 numbers[node] = line
             node, line = ROOT, line + (code == NEWLINE)
@@ -45,7 +45,7 @@ def _fill_trie(codes: np.ndarray, edges: np.ndarray, numbers: np.ndarray) -> Non
             edges[node] = edge
 
 
-@kernel
+@lean_kernel
 def _find(codes: np.ndarray, bounds: np.ndarray, edges: np.ndarray, numbers: np.ndarray, found: np.ndarray) -> int:
     """Fill `found` as far as it goes, and return the number of matches."""
     count = 0

@@ -20,7 +20,7 @@ from .checkpoint_format import (
     check_same_checkpoint,
 )
 from .folding import CODE_POINTS, GAPS, Folding, default_folding, look_alikes, to_codes
-from .kernels import kernel
+from .kernels import lean_kernel
 from .lexicon import Lexicon, check_lengths
 
 VOCABULARY_FILE, LEXICON_FILE = "vocabulary.json", "lexicon.txt"
@@ -41,7 +41,7 @@ def _extended(characters: str, more: Iterable[str]) -> str:
     return characters + "".join(sorted(set(more) - {*characters, NEVER_KNOWN, *map(chr, range(0xD800, 0xE000))}))
 
 
-@kernel
+@lean_kernel
 def _fill_slots(matches: np.ndarray, words: np.ndarray) -> None:
     """`words` is [2, characters, slots]: those that end, and that start, at each character, shortest first."""
     for direction in range(2):

@@ -80,6 +80,9 @@ def _placed(passages: Iterable[Passage], found: Iterable[ScoredSpans], count: in
     free = [0] * count  # an entity of the core before may reach into this one
     for (_, owner, positions, core), spans in zip(passages, found, strict=True):
         placed, kept_until, seen_until = results[owner], 0, 0
+        if positions == core:  # as for most sentences, nothing has moved and nothing is margin
+            placed.update(spans)
+            continue
         for (start, end, label), score in spans.items():
             if start >= seen_until:  # it is outermost, and decides for the spans inside it
                 seen_until = end

@@ -68,13 +68,14 @@ def _add_scores(
     for length in lengths:
         end += length
         for unit in range(units):
-            state[unit] = cell[unit] = 0
+            cell[unit] = 0
         for step in range(length):
             character = end - 1 - step if backwards else end - length + step
             for gate in range(4 * units):
                 gates[gate] = layers.biases[gate]
             add_product(layers.from_input, inputs[character], gates, room, sums)
-            add_product(layers.from_state, state, gates, room, sums)
+            if step:
+                add_product(layers.from_state, state, gates, room, sums)
             for unit in range(units):
                 content = _sigmoid(gates[unit]) * _tanh(gates[2 * units + unit])
                 cell[unit] = _sigmoid(gates[units + unit]) * cell[unit] + content
@@ -84,7 +85,7 @@ def _add_scores(
 
 
 class Int8Engine(OnnxEngine):
-    batch_characters = 2048
+    batch_characters = 3072
 
     def __init__(self, graph: bytes, constants: Arrays, weights: Arrays, config: Mapping[str, Any]) -> None:
         super().__init__(graph, constants, weights, config)
