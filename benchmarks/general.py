@@ -10,7 +10,8 @@ import json
 from functools import partial
 
 from scripts.general_tests import general_tests, score_types
-from scripts.own_corpus import held_out_set
+from scripts.open_corpora import training_corpora
+from scripts.own_corpus import held_out_set, training_sets
 from wc_lstm_hf.training.scores import score_spans
 
 from . import systems
@@ -51,6 +52,14 @@ def agreement(data):
     gold, found = [first[example.text] for example in again], [example.spans for example in again]
     print_header("Our labels against a second labelling", "All types", "PER, LOC and ORG")
     print_row(f"{len(again)} passages", *(f"{100 * how(gold, found).f1:.2f}" for how in (score_spans, score_types)))
+
+    ours, theirs = training_sets(data), training_corpora(data)
+    spans = {example.text: example.spans for examples in ours.values() for example in examples}
+    print_header("Our labels against a corpus's own, on its training text", "Passages", "PER, LOC and ORG")
+    for name in ("aishell", "cmner"):
+        if gold := [example for example in theirs[name] if example.text in spans]:
+            scores = score_types(gold, [spans[example.text] for example in gold])
+            print_row(name.upper(), len(gold), f"{100 * scores.f1:.2f}")
 
 
 if __name__ == "__main__":

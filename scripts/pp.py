@@ -17,9 +17,10 @@ from pathlib import Path
 import click
 
 from wc_lstm_hf import Tagger, pretrained_path, train
-from wc_lstm_hf.checkpoints import CONFIG_FILE
 from wc_lstm_hf.corpora.example import Example
-from wc_lstm_hf.training.distillation.distill import absent_from, teach, teacher_scores
+from wc_lstm_hf.training.distillation.cache import Cache
+from wc_lstm_hf.training.distillation.distill import teach, teacher_scores
+from wc_lstm_hf.training.distillation.ensemble import trained_partner
 from wc_lstm_hf.training.distillation.teacher import Teacher
 from wc_lstm_hf.training.evaluation import score
 from wc_lstm_hf.training.recipes import HEAD_RECIPE, PLAIN, RECIPES
@@ -72,13 +73,12 @@ def main(output: Path, tagger: str, start: str, cache: Path) -> None:
     examples, dev = [example for name in LABELLED for example in sets[name]], list(chain(*dev_sets.values()))
     texts = texts_to_label(Materials(), tagger, {example.text for example in examples}, cache)
     copies = [*examples, *sets["objects"], *sets["swapped"], *sets["varied"]]
-    if not ((partner := cache / "partner") / CONFIG_FILE).exists():
-        train(copies, dev, partner, recipe=PARTNER, start=start)
+    partner = trained_partner(resolve_start(start, PARTNER), copies, dev, PARTNER, Cache(cache))
     teacher = replace(TEACHER, partner=partner).prepare(examples, dev, cache)
     click.echo(f"The teacher's dev F1: {100 * teacher_scores(teacher, dev).f1:.2f}")
 
     origin, raw = resolve_start(partner, TAUGHT), list(map(Example, texts))
-    teach(origin, teacher, raw, copies, dev, cache / "taught", TAUGHT, is_new=absent_from(examples))
+    teach(origin, teacher, raw, copies, dev, cache / "taught", TAUGHT)
     one_copy = sets["varied"][: len(sets["technical"])]
     train(examples + sets["objects"] + one_copy, dev, output, recipe=FINISH, start=cache / "taught")
     for name, each in dev_sets.items():

@@ -97,7 +97,11 @@ def test_one_trace_serves_every_checkpoint_of_its_shape(texts, tmp_path, request
 def test_int8_serves_odd_sizes_and_ignores_a_texts_neighbours(strategy, texts, tmp_path):
     """Each direction reads its own words, no size is a whole number of registers, and the states fill two blocks."""
     sizes = {"hidden_size": 19, "char_embedding_size": 7, "word_embedding_size": 6}
-    folder = save(*new_model(texts, "ABCDEFGHIJKLMNPQ", strategy=strategy, **sizes), tmp_path)
+    model, tokenizer = new_model(texts, "ABCDEFGHIJKLMNPQ", strategy=strategy, **sizes)
+    model.wc_lstm.char_embeddings.weight.data *= 100  # as a user's own vectors may be of any size
+    for lstm in (model.wc_lstm.forward_lstm, model.wc_lstm.backward_lstm):
+        lstm.weight_ih_l0.data[:, :7] /= 100
+    folder = save(model, tokenizer, tmp_path)
     assert_agrees_with_torch(folder, texts, "int8", 0.01)
     emitter = pickle.loads(pickle.dumps(Tagger.from_pretrained(folder, engine="int8").emitter))
     alone = np.concatenate([emitter([text]).emissions for text in texts])
@@ -107,7 +111,7 @@ def test_int8_serves_odd_sizes_and_ignores_a_texts_neighbours(strategy, texts, t
 MULTIPLY = """
 import json, numpy as np
 from wc_lstm_hf.models.kernels import lean_kernel
-from wc_lstm_hf.tagging.engines.byte_products import ByteMatrix, add_product
+from wc_lstm_hf.tagging.engines.int8_kernels import ByteMatrix, add_product
 
 multiply = lean_kernel(lambda matrix, values, totals, room, sums: add_product(matrix, values, totals, room, sums))
 generator, errors = np.random.default_rng(0), []
@@ -115,7 +119,7 @@ for rows, columns in generator.integers(1, 200, (30, 2)):
     # Whole numbers that use the full range are multiplied exactly, unless a sum overflows.
     matrix = generator.choice([-64, -64, 64, 64, 0, 17], (rows, columns)).astype(np.float32)
     values = generator.choice([-127, 127, 127, 0, -5], columns).astype(np.float32)
-    matrix[:, 0], values[0] = 64, 127
+    matrix[:, 0], matrix[0], values[0] = 64, 64, 127
     totals = np.ones(256, np.float32)
     multiply(ByteMatrix.of(matrix), values, totals, np.full(256, 255, np.uint8), np.zeros(256, np.int32))
     errors.append(float(abs(totals[:rows] - 1 - matrix @ values).max()))
@@ -309,6 +313,17 @@ def test_a_damaged_or_mixed_export_names_the_file(name, tmp_path):
     file.unlink()
     with pytest.raises(OSError, match=name):
         Tagger.from_pretrained(file.parent, engine="float32")
+
+
+def test_an_export_with_weights_of_another_shape_or_swapped_graphs_is_refused(tmp_path):
+    export_checkpoint("ner", tmp_path)
+    tables, name = load_file(tmp_path / "tables.safetensors"), "wc_lstm.backward_lstm.weight_ih_l0"
+    save_file(tables | {name: tables[name].repeat(1, 2)}, tmp_path / "tables.safetensors")
+    with pytest.raises(OSError, match="different checkpoints"):
+        Tagger.from_pretrained(tmp_path, engine="int8")
+    shutil.copyfile(tmp_path / "model.int8.onnx", tmp_path / "model.onnx")
+    with pytest.raises(OSError, match="the other engine's"):
+        Tagger.from_pretrained(tmp_path, engine="float32")
 
 
 # ONNX Runtime itself is never loaded here, so it has no chance to report.

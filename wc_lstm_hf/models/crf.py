@@ -71,8 +71,9 @@ class _NegativeLogLikelihood(torch.autograd.Function):
             torch.from_numpy(counts - gold_counts).to(transitions),
         )
         precision = torch.promote_types(emissions.dtype, torch.float32)
-        lead = 0 if taught is None else (gold_marginals * np.where(gold_marginals > 0, wanted - rows, 0)).sum()
-        return emissions.new_tensor((log_z - gold_z).sum() + lead, dtype=precision)
+        # log Z(allowed paths) then counts the teacher's scores in the place of the model's own.
+        excess = 0 if taught is None else (gold_marginals * np.where(gold_marginals > 0, wanted - rows, 0)).sum()
+        return emissions.new_tensor((log_z - gold_z).sum() + excess, dtype=precision)
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None, None, None]:

@@ -12,7 +12,7 @@ from ..models.pp_columns import PHRASE, object_start
 from ..models.schemes import Span, outer_first
 from ..models.states import LEADING, States
 from ..models.vocabulary import bounds_of
-from .batching import map_batches
+from .batching import chunk_stream, map_batches
 from .emitters import Chain, Emitter, InnerHead, Lattice
 from .passages import Passage, cut_passages
 from .rules.matching import Matcher
@@ -69,9 +69,13 @@ def decoded_spans(
     texts: Sequence[str], emissions: np.ndarray, states: States, transitions: np.ndarray
 ) -> list[list[Span]]:
     """The best spans for a model of another kind, which gives `emissions` for the texts' characters, end to end."""
-    places, chain = np.arange(len(emissions) + 1), SimpleNamespace(states=states, transitions=transitions)
-    lattice = Lattice(emissions.astype(np.float64), bounds_of(texts), places[:-1], places[1:])
-    return list(map(list, Decoding(texts, lattice, chain, None).best()))
+    chain, found, first = SimpleNamespace(states=states, transitions=transitions), list[list[Span]](), 0
+    for chunk in chunk_stream(texts, 8192):  # decoding takes several copies of the emissions
+        bounds = bounds_of(chunk)
+        rows, places = emissions[first : (first := first + bounds[-1])], np.arange(bounds[-1] + 1)
+        lattice = Lattice(rows.astype(np.float64), bounds, places[:-1], places[1:])
+        found += map(list, Decoding(chunk, lattice, chain, None).best())
+    return found
 
 
 def _placed(passages: Iterable[Passage], found: Iterable[ScoredSpans], count: int) -> list[ScoredSpans]:

@@ -27,7 +27,7 @@ from ...models.checkpoint_format import CHUNKER_TYPE
 from ..emitters import Arrays
 from .cache import find_graphs
 from .int8 import is_kernel_weight
-from .loading import read_weights
+from .loading import ON_CPU, read_weights
 from .onnx import CRF_METADATA, TRANSITIONS, Graphs, has_open_rows
 
 LIBRARIES = (
@@ -50,6 +50,7 @@ def export_checkpoint(model: str | Path, output: Path, overwrite: bool = False, 
     with writing(output) as staged:
         for precision, name in GRAPH_FILES.items():
             network = _with_constants(graphs[precision], weights)
+            crf["is_whole"] = ON_CPU[precision].is_whole
             onnx.helper.set_model_props(network, {CRF_METADATA: json.dumps(crf)})
             onnx.save(network, staged / name)
         save_file(tables, staged / TABLES_FILE)

@@ -4,94 +4,39 @@ The kernel reads one text at a time, so nothing is padded, and a lone sentence c
 """
 
 from collections.abc import Mapping
-from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from ...models.kernels import lean_kernel, lean_kernel_part
 from ..emitters import Arrays
-from .byte_products import ByteMatrix, add_product
+from .int8_kernels import ByteMatrix, Direction, add_scores
 from .onnx import DIRECTIONS, OnnxEngine
 
-HALF, ONE = np.float32(0.5), np.float32(1)
-# Lambert's continued fraction for tanh, which stays within 0.0001 of it up to where it reaches 1.
-NUMERATOR = tuple(map(np.float32, (135135, 17325, 378, 1)))
-DENOMINATOR = tuple(map(np.float32, (135135, 62370, 3150, 28)))
-SATURATED = np.float32(4.97)
+LSTM_PARTS = ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
 
 
 def is_kernel_weight(name: str) -> bool:
     return name.startswith(("classifier.", *(f"wc_lstm.{way}_lstm." for way in DIRECTIONS)))
 
 
-class Direction(NamedTuple):
-    """One LSTM, and the half of the classifier that reads it."""
-
-    from_input: ByteMatrix
-    from_state: ByteMatrix
-    biases: np.ndarray  # of torch's gates: input, forget, content and output
-    classifier: ByteMatrix
-
-    @classmethod
-    def of(cls, weights: Arrays, name: str, classifier: np.ndarray) -> "Direction":
-        parts = "weight_ih", "weight_hh", "bias_ih", "bias_hh"
-        from_input, from_state, *biases = (weights[f"wc_lstm.{name}_lstm.{part}_l0"] for part in parts)
-        return cls(ByteMatrix.of(from_input), ByteMatrix.of(from_state), np.add(*biases), ByteMatrix.of(classifier))
-
-
-@lean_kernel_part
-def _tanh(x: Any) -> Any:
-    """Unlike the library's, it vectorises."""
-    x = min(max(x, -SATURATED), SATURATED)
-    square, (a, b, c, d), (e, f, g, h) = x * x, NUMERATOR, DENOMINATOR
-    return x * (a + square * (b + square * (c + square * d))) / (e + square * (f + square * (g + square * h)))
-
-
-@lean_kernel_part
-def _sigmoid(x: Any) -> Any:
-    return HALF + HALF * _tanh(HALF * x)
-
-
-@lean_kernel
-def _add_scores(
-    layers: Direction,
-    inputs: np.ndarray,
-    lengths: np.ndarray,
-    backwards: bool,
-    scores: np.ndarray,
-    scratch: tuple[np.ndarray, ...],
-) -> None:
-    """Add one direction's share to the `scores` of texts that lie end to end."""
-    gates, state, cell, room, sums = scratch
-    units, end = len(state), 0
-    for length in lengths:
-        end += length
-        for unit in range(units):
-            cell[unit] = 0
-        for step in range(length):
-            character = end - 1 - step if backwards else end - length + step
-            for gate in range(4 * units):
-                gates[gate] = layers.biases[gate]
-            add_product(layers.from_input, inputs[character], gates, room, sums)
-            if step:
-                add_product(layers.from_state, state, gates, room, sums)
-            for unit in range(units):
-                content = _sigmoid(gates[unit]) * _tanh(gates[2 * units + unit])
-                cell[unit] = _sigmoid(gates[units + unit]) * cell[unit] + content
-            for unit in range(units):
-                state[unit] = _sigmoid(gates[3 * units + unit]) * _tanh(cell[unit])
-            add_product(layers.classifier, state, scores[character], room, sums)
+def _direction(weights: Arrays, name: str, width: int, classifier: np.ndarray) -> Direction:
+    """The kernel checks no index, so the shapes must fit."""
+    from_input, from_state, *biases = parts = [weights[f"wc_lstm.{name}_lstm.{part}_l0"] for part in LSTM_PARTS]
+    gates = 4 * (units := classifier.shape[1])
+    if [part.shape for part in parts] != [(gates, width), (gates, units), (gates,), (gates,)]:
+        raise ValueError("the graph and the weights come from different checkpoints")
+    return Direction(ByteMatrix.of(from_input), ByteMatrix.of(from_state), np.add(*biases), ByteMatrix.of(classifier))
 
 
 class Int8Engine(OnnxEngine):
-    batch_characters = 3072
+    batch_characters, is_whole = 3072, False
 
     def __init__(self, graph: bytes, constants: Arrays, weights: Arrays, config: Mapping[str, Any]) -> None:
         super().__init__(graph, constants, weights, config)
         self.kept |= {name: value for name, value in weights.items() if is_kernel_weight(name)}
         halves, self.biases = np.hsplit(weights["classifier.weight"], 2), weights["classifier.bias"]
-        self.forward, self.backward = map(partial(Direction.of, weights), DIRECTIONS, halves)
+        width = self.session.get_outputs()[0].shape[1]
+        self.forward, self.backward = (_direction(weights, way, width, halves[at]) for at, way in enumerate(DIRECTIONS))
 
     def __call__(self, inputs: Arrays, lengths: tuple[int, ...]) -> np.ndarray:
         read, sizes = self.outputs(inputs), np.array(lengths)  # one array, if both directions read the same
@@ -100,6 +45,6 @@ class Int8Engine(OnnxEngine):
         floats = (np.zeros(size, np.float32) for size in (gates, units, units))
         scratch = *floats, np.zeros(width + gates, np.uint8), np.zeros(gates + columns, np.int32)
         scores = np.zeros((characters, columns), np.float32)
-        _add_scores(self.forward, read[0], sizes, False, scores, scratch)
-        _add_scores(self.backward, read[-1], sizes, True, scores, scratch)
+        add_scores(self.forward, read[0], sizes, False, scores, scratch)
+        add_scores(self.backward, read[-1], sizes, True, scores, scratch)
         return scores[:, : len(self.biases)] + self.biases

@@ -90,8 +90,8 @@ def _widened(weight: np.ndarray) -> np.ndarray:
 
 def _open_export(folder: Path, precision: str) -> OnnxEngine:
     config, graph, tables = read_config(folder), folder / GRAPH_FILES[precision], folder / TABLES_FILE
-    # In format 1, each graph is the whole network with its weights.
-    engine, weights = (ON_CPU[precision], read_tensors(tables)) if tables.exists() else (OnnxEngine, {})
+    weights = read_tensors(tables) if tables.exists() else {}  # in format 1 each graph is whole, with its weights
+    engine = ON_CPU[precision] if weights else OnnxEngine
     if weights and not _is_signed(weights, config):
         raise OSError(f"{tables} and {CONFIG_FILE} come from different checkpoints.")
     try:

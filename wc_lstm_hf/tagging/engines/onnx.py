@@ -76,6 +76,7 @@ def _session(graph: bytes, constants: Arrays) -> onnxruntime.InferenceSession:
 class OnnxEngine:
     uses_all_cores = False  # one thread a batch: threads within one spend their time waiting at every character
     batch_characters = 1536
+    is_whole = True  # whether its graph gives the emissions
 
     def __init__(self, graph: bytes, constants: Arrays, weights: Arrays, config: Mapping[str, Any]) -> None:
         """`weights` has those that the graph is fed, and the CRF's transitions unless an exported graph has them."""
@@ -83,16 +84,18 @@ class OnnxEngine:
         crf = json.loads(self.session.get_modelmeta().custom_metadata_map.get(CRF_METADATA, "null"))
         if crf and (crf["vocabulary_id"], crf["types"]) != (config["vocabulary_id"], config["head_types"]):
             raise ValueError("it and config.json come from different checkpoints")
+        if crf and crf.get("is_whole", True) != self.is_whole:
+            raise ValueError("it is the other engine's graph")
         transitions = np.array(crf["transitions"]) if crf else weights[TRANSITIONS]
         self.states, self.transitions, self.inner = decoding_crf(config, transitions)
         names = [given.name for given in self.session.get_inputs()]
         self.tables = {name: weights[name] for name in names if has_open_rows(name)}
         self.inputs = {name: FORMAT_1_INPUTS.get(name, name) for name in names if name not in self.tables}
         self.kept = self.tables | {TRANSITIONS: transitions}  # all that a copy needs of the weights
-        self.arguments = graph, constants, self.kept, config
+        self.graph, self.constants, self.config = graph, constants, config
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), self.arguments
+        return type(self), (self.graph, self.constants, self.kept, self.config)
 
     def __call__(self, inputs: Arrays, lengths: tuple[int, ...]) -> np.ndarray:
         if "lengths" in self.inputs:  # an export of format 1

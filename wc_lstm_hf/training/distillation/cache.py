@@ -75,6 +75,6 @@ def files_version(folder: Path) -> list[tuple[str, int, int]]:
 
 def start_version(start: Start) -> Iterator[object]:
     """Changes when the start does. An array's own text shows only its corners."""
-    yield start.folder and files_version(start.folder), start.types
+    yield start.folder and files_version(start.folder), start.types, start.settings
     for table in (start.lexicon, start.char_vectors):
         yield from (table.words, table.rows.tobytes(), table.table.tobytes()) if isinstance(table, Vectors) else [table]

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ from ...tagging.decoding import decoded_spans
 from ...tagging.tagger import Tagger
 from ..encoding import cut_examples
 from ..evaluation import listed, types_in
-from ..recipes import RECIPES, Recipe
+from ..recipes import Recipe
 from ..scores import score_spans
 from ..start import Start
 from ..train import train_from
@@ -53,6 +54,7 @@ class FrozenTeacher:
         if partner:
             self.cache = self.cache.depending_on(files_version(partner), PARTNER_SHARES)
             self.share = PARTNER_SHARES[self.cache.array("dev-scores", lambda: self._f1_by_share(dev)).argmax()]
+            self.partner = self.partner if self.share else None
         self.transitions = _mixed(self.share, *self._transitions())
 
     def __call__(self, texts: Sequence[str]) -> list[list[Span]]:
@@ -96,9 +98,9 @@ def _mixed(share: float, heads: np.ndarray, *partners: np.ndarray) -> np.ndarray
 
 
 def trained_partner(
-    start: Start, examples: Sequence[Example], dev: Sequence[Example], cache: Cache, device: str
+    start: Start, examples: Sequence[Example], dev: Sequence[Example], recipe: Recipe, cache: Cache, device: str = "cpu"
 ) -> Path:
-    recipe = RECIPES["default"]
+    start = replace(start, settings=recipe.config)
     folder = cache.depending_on(examples, dev, recipe, *start_version(start)).path("partner")
     if not (folder / CONFIG_FILE).exists():
         logger.info("Training a WC-LSTM on the labelled data, to label beside the head.")

@@ -69,9 +69,10 @@ def rows_in_batches(work: Callable[[list[Any]], np.ndarray], texts: Sequence[Any
     filled = list(filter(len, texts))
 
     def of_batch(indices: list[int]) -> list[np.ndarray]:
-        return by_text(batch := [filled[index] for index in indices], work(batch))
+        return by_text(batch := [filled[index] for index in indices], work(batch).astype(np.float32))
 
-    return np.concatenate([np.empty((0, columns)), *map_batches(of_batch, list(map(len, filled)), BATCH_CHARACTERS, 1)])
+    rows = map_batches(of_batch, list(map(len, filled)), BATCH_CHARACTERS, 1)
+    return np.concatenate([np.empty((0, columns), np.float32), *rows])
 
 
 def trained_head(

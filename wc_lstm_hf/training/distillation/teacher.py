@@ -91,11 +91,11 @@ class Teacher:
         cache = cache.depending_on(layers)
         if not self.fine_tune:
             reader = Reader(self._load(AutoModel, num_hidden_layers=layers), tokenizer, device)
-            if not start or start.enclosing_types or not set(start.types) <= set(types):
-                start = resolve_start(None, RECIPES["default"])
-            partner = (
-                trained_partner(start, examples, dev, Cache(folder), device) if self.partner is True else self.partner
-            )
+            partner, default = self.partner, RECIPES["default"]
+            if partner is True:
+                if not start or start.enclosing_types or not set(start.types) <= set(types):
+                    start = resolve_start(None, default)
+                partner = trained_partner(start, examples, dev, default, Cache(folder), device)
             return FrozenTeacher(reader, examples, dev, self.recipe or HEAD_RECIPE, cache, partner or None)
 
         recipe = self.recipe or FINE_TUNING_RECIPE
