@@ -28,7 +28,8 @@ from .ner_finish import FROZEN, labelled_examples, with_copies
 from .teacher import BERT
 
 TEACHER = Teacher(BERT, recipe=replace(HEAD_RECIPE, epochs=4))
-RECIPE = replace(RECIPES["student"], epochs=3, batch_size=64, learning_rate=8e-3, encoder_share=0.3, config=FROZEN)
+CONFIG = FROZEN | {"dropout": 0.0}  # the network is too small to fit this much text, let alone to overfit it
+RECIPE = replace(RECIPES["student"], epochs=5, batch_size=64, learning_rate=8e-3, encoder_share=0.5, config=CONFIG)
 CANDIDATES, PASSAGE_CHARACTERS = 4, 40  # drawn for each passage that is kept; their usual length
 
 

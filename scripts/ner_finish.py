@@ -19,7 +19,8 @@ from .augmenting import Augmenter
 from .materials import Materials
 
 FROZEN = {"freeze_word_embeddings": True}  # trained words suit one domain, and cost a point in the others
-RECIPE = replace(RECIPES["default"], epochs=2, batch_size=48, learning_rate=0.003, encoder_share=0.5, config=FROZEN)
+CONFIG = FROZEN | {"dropout": 0.1}
+RECIPE = replace(RECIPES["default"], epochs=2, batch_size=48, learning_rate=0.003, encoder_share=0.5, config=CONFIG)
 FACTORS = np.arange(0.6, 1.5, 0.025)
 
 
