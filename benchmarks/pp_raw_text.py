@@ -9,7 +9,7 @@ feature models.
 import tempfile
 from dataclasses import replace
 
-from scripts.pp import TAUGHT
+from scripts.pp import PARTNER
 from scripts.pp_data import HELD_OUT, flat, labelled_sets
 from wc_lstm_hf import Tagger
 from wc_lstm_hf.chunking.evaluation import by_rules, score_items, score_treebank
@@ -22,7 +22,7 @@ from wc_lstm_hf.training.train import train
 from . import pp_crfsuite
 from .common import parser
 
-RECIPE = replace(TAUGHT, epochs=8, batch_size=32)
+RECIPE = replace(PARTNER, epochs=8, batch_size=32)
 
 
 def print_row(name, scores):

@@ -18,7 +18,7 @@ from wc_lstm_hf.training.model_card import PHRASE_EXAMPLES, Source, write_model_
 
 from .bundling import publish_card
 from .materials import Materials
-from .pp import CACHE, CONFIG, FINISH, TAUGHT, TEXTS_FILE
+from .pp import CACHE, CONFIG, FINISH, PARTNER, TAUGHT, TEXTS_FILE
 from .pp_data import DEV_SOURCES, HELD_OUT, gathered
 
 NOTES = """
@@ -28,8 +28,9 @@ model-labelled; they and GSDSimp dev chose the model. GSDSimp test, PatentChar a
 own, serve for scoring only. No real patent was trained on, and no text that shares 12 characters in a row with a dev or
 test set.
 
-It learned first from all the data above, with copies that have other phrases and nouns, and then briefly without the
-teacher's labels. The teacher is a BiLSTM-CRF over the frozen eighth layer of `bert-base-chinese`.
+It learned from the labelled data, with copies that have other phrases and nouns; then from that and the teacher's soft
+labels; and last briefly from the labelled data again. The teacher is a BiLSTM-CRF over the frozen eighth layer of
+`bert-base-chinese`.
 
 `Tagger.from_pretrained("pp")(text, nested=True)` also returns the phrases inside phrases, less reliably.
 
@@ -75,7 +76,7 @@ def main(data: Path, cache: Path) -> None:
         name="wc_lstm_hf pp",
         config=WCLSTMConfig.from_pretrained(folder),
         data=sources(sets, json.loads((cache / TEXTS_FILE).read_bytes())),
-        settings={"epochs": f"{TAUGHT.epochs}, then {FINISH.epochs}", "seed": 0, **CONFIG},
+        settings={"epochs": f"{PARTNER.epochs}, {TAUGHT.epochs} and {FINISH.epochs}", "seed": 0, **CONFIG},
         scores=scores,
         license="cc-by-sa-4.0",
         notes=NOTES,
