@@ -12,7 +12,7 @@ from wc_lstm_hf.training.model_card import Source, write_model_card
 
 from .bundling import publish_card
 from .general_tests import general_tests, score_types
-from .ner_finish import RECIPE
+from .ner_finish import LAST_STAGE
 from .own_corpus import DOMAINS, NAME_TYPES, TYPES, held_out_passages
 
 BY_SA = "CC BY-SA"
@@ -20,7 +20,7 @@ SOURCES = [
     Source("wc_lstm_hf start", "starting checkpoint, with the lexicon and the word vectors", "see its card"),
     Source("google-bert/bert-base-chinese", "the frozen teacher", "Apache-2.0", "Google"),
     Source("Our own corpus", "model-written sentences, and model labels for passages of the text below", "Apache-2.0"),
-    Source("AISHELL-NER dev", "text, and its own labels", "Apache-2.0", "Alibaba's AISHELL-NER team"),
+    Source("AISHELL-NER dev", "text", "Apache-2.0", "Alibaba's AISHELL-NER team"),
     Source("CMNER train", "text", "MIT", "The CMNER authors"),
     Source("Universal NER Chinese GSDSimp train", "text", f"{BY_SA} 4.0", "Universal NER"),
     Source("FinRE train", "text", "MIT", "THUNLP"),
@@ -37,8 +37,9 @@ public corpora have conventions of their own, and count PER, LOC and ORG alone; 
 GPE as LOC. Nothing of MSRA, Weibo or CLUENER was trained on. `Tagger` also finds phone numbers and other identifiers,
 with patterns that are no part of the model or of these scores.
 
-It learned from our corpus, and from 1.4 million characters that a head over a frozen BERT labelled together with a
-WC-LSTM. The settings above are those of its last stage, on our corpus and AISHELL alone.
+It learned from our corpus, and from the soft labels that a head over a frozen BERT, together with a WC-LSTM, gave to
+2 million characters. The settings above are those of its last stage, on our corpus alone. A quarter of each weight
+comes from the model as it was before the teacher.
 
 Known weaknesses, from the errors on our dev set:
 
@@ -62,7 +63,9 @@ def main(data: Path) -> None:
     }
     config = WCLSTMConfig.from_pretrained(tagger.folder)
     settings = {name: getattr(config, name) for name in ("strategy", "projection_size", "hidden_size")}
-    settings |= {name: getattr(RECIPE, name) for name in ("epochs", "learning_rate", "encoder_share", "adversarial")}
+    settings |= {
+        name: getattr(LAST_STAGE, name) for name in ("epochs", "learning_rate", "encoder_share", "adversarial")
+    }
     details = {"data": SOURCES, "settings": settings, "scores": scores, "license": "cc-by-sa-4.0", "notes": NOTES}
     publish_card(write_model_card(PACKAGED / "ner", name="ner", config=config, bundled_as="ner", **details), "ner")
 

@@ -1,6 +1,9 @@
 """Build the bundled `ner`: train a checkpoint on the labelled passages, and calibrate its scores on our dev set.
 
-python -m scripts.ner_finish wc_lstm_hf/pretrained/start runs/ner
+python -m scripts.ner_finish wc_lstm_hf/pretrained/start runs/untaught
+python -m scripts.ner_finish runs/taught runs/ner --partner runs/untaught
+
+The first makes the teacher's partner, from which `scripts.ner` goes on, and the second finishes what that gives.
 """
 
 import argparse
@@ -20,7 +23,9 @@ from .materials import Materials
 
 FROZEN = {"freeze_word_embeddings": True}  # trained words suit one domain, and cost a point in the others
 CONFIG = FROZEN | {"dropout": 0.1}
-RECIPE = replace(RECIPES["default"], epochs=2, batch_size=48, learning_rate=0.003, encoder_share=0.5, config=CONFIG)
+PARTNER = replace(RECIPES["default"], epochs=2, batch_size=48, learning_rate=0.003, encoder_share=0.5, config=CONFIG)
+LAST_STAGE = replace(PARTNER, epochs=1, learning_rate=0.001)  # gentle, so that what the teacher taught stays
+PARTNERS_SHARE = 0.25  # of the final weights. It wins back some of what the rounds lose on microblogs
 FACTORS = np.arange(0.6, 1.5, 0.025)
 
 
@@ -50,20 +55,31 @@ def brier_score(tagger: Tagger, dev: list[Example]) -> float:
     )
 
 
-def main(checkpoint: Path, output: Path, epochs: int, seed: int) -> None:
-    materials = Materials()
-    dev = materials.labelled["own dev"]
-    train(with_copies(materials, seed), dev, output, recipe=replace(RECIPE, epochs=epochs), start=checkpoint)
-    model, tokenizer = (kind.from_pretrained(output) for kind in (WCLSTMForTokenClassification, WCLSTMTokenizer))
+def blend(model: WCLSTMForTokenClassification, partner: Path) -> None:
+    """Towards the weights from which it started. Characters that it has learned since come last, and stay."""
+    for name, earlier in WCLSTMForTokenClassification.from_pretrained(partner).named_parameters():
+        model.get_parameter(name).data[: len(earlier)].lerp_(earlier.data, PARTNERS_SHARE)
+
+
+def save_finished(folder: Path, partner: Path | None, dev: list[Example]) -> None:
+    model, tokenizer = (kind.from_pretrained(folder) for kind in (WCLSTMForTokenClassification, WCLSTMTokenizer))
+    if partner:
+        blend(model, partner)
     factor = min(FACTORS.tolist(), key=lambda each: brier_score(Tagger.from_model(scaled(model, each), tokenizer), dev))
     print(f"Scaling the scores by {factor:.3f}.")
-    scaled(model, factor).save_pretrained(output)
+    scaled(model, factor).save_pretrained(folder)
+
+
+def main(checkpoint: Path, output: Path, partner: Path | None) -> None:
+    materials = Materials()
+    dev = materials.labelled["own dev"]
+    train(with_copies(materials, 0), dev, output, recipe=LAST_STAGE if partner else PARTNER, start=checkpoint)
+    save_finished(output, partner, dev)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("checkpoint", type=Path)
     parser.add_argument("output", type=Path)
-    parser.add_argument("--epochs", type=int, default=RECIPE.epochs)
-    parser.add_argument("--seed", type=int, default=0, help="of the copies")
+    parser.add_argument("--partner", type=Path, help="the checkpoint from which the rounds started")
     main(**vars(parser.parse_args()))

@@ -115,10 +115,10 @@ def test_ner(ner):
 
 
 def test_ner_finish(ner, monkeypatch):
-    monkeypatch.setattr("scripts.ner_finish.RECIPE", Recipe(epochs=1))
+    monkeypatch.setattr("scripts.ner_finish.LAST_STAGE", Recipe(epochs=1))
     for factor in (1.0, 0.5):
         monkeypatch.setattr("scripts.ner_finish.FACTORS", np.array([factor]))
-        run("scripts.ner_finish", ner, f"finished-{factor}")
+        run("scripts.ner_finish", ner, f"finished-{factor}", "--partner", ner)
     before, after = found("finished-1.0"), found("finished-0.5")
     assert before and list(after) == list(before) and all(after[span] < before[span] for span in before)
 
