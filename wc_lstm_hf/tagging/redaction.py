@@ -61,7 +61,8 @@ def _favouring(types: Collection[str], threshold: float, decoding: Decoding) -> 
     """A bonus [tokens, states] that puts the tokens that are to be hidden, and no others, in entities of `types`."""
     labels = np.array([*decoding.states.types, ""])[decoding.states.type_ids]
     is_chosen = np.array([label in types for label in labels.tolist()])
-    chosen, person = (decoding.marginals @ np.stack([is_chosen, is_chosen & (labels == PERSON)], 1)).T
+    is_name = np.array([label in (PERSON, "LOC", "ORG") for label in labels.tolist()])
+    chosen, name = (decoding.marginals @ np.stack([is_chosen, is_chosen & is_name], 1)).T
     reaches = chosen >= threshold
     is_first = np.append(True, reaches[1:] != reaches[:-1])
     is_first[decoding.lattice.bounds[:-1]] = True
@@ -72,7 +73,7 @@ def _favouring(types: Collection[str], threshold: float, decoding: Decoding) -> 
     # The model is a little unsure of any long code. What it gives to a name with digits counts only if it is likely.
     codes = default_folding(digits=False).table[to_codes("".join(decoding.texts))[decoding.lattice.starts]]
     is_digit = (codes >= ord("0")) & (codes <= ord("9"))
-    least = np.maximum(threshold, SHARE * highest_in_run(chosen)) + highest_in_run(person * is_digit)
+    least = np.maximum(threshold, SHARE * highest_in_run(chosen)) + highest_in_run(name * is_digit)
     return np.outer(np.where(reaches & (chosen >= np.minimum(least, LIKELY)), COMPULSION, -COMPULSION), is_chosen)
 
 
