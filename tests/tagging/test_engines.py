@@ -16,6 +16,7 @@ import numpy as np
 import onnx
 import pytest
 import torch
+from llvmlite.binding import get_host_cpu_features
 from safetensors.torch import load_file, save_file
 
 from wc_lstm_hf import Tagger, WCLSTMForTokenClassification, build_model, pretrained_path
@@ -111,25 +112,30 @@ def test_int8_serves_odd_sizes_and_ignores_a_texts_neighbours(strategy, texts, t
 MULTIPLY = """
 import json, numpy as np
 from wc_lstm_hf.models.kernels import lean_kernel
-from wc_lstm_hf.tagging.engines.int8_kernels import ByteMatrix, add_product
+from wc_lstm_hf.tagging.engines.int8_kernels import ByteMatrix, Room, add_products
 
-multiply = lean_kernel(lambda matrix, values, totals, room, sums: add_product(matrix, values, totals, room, sums))
+multiply = lean_kernel(lambda matrix, x, at, totals, room: add_products(matrix, x, at, totals, at, range(2), room))
 generator, errors = np.random.default_rng(0), []
 for rows, columns in generator.integers(1, 200, (30, 2)):
     # Whole numbers that use the full range are multiplied exactly, unless a sum overflows.
-    matrix = generator.choice([-64, -64, 64, 64, 0, 17], (rows, columns)).astype(np.float32)
-    values = generator.choice([-127, 127, 127, 0, -5], columns).astype(np.float32)
-    matrix[:, 0], matrix[0], values[0] = 64, 64, 127
-    totals = np.ones(256, np.float32)
-    multiply(ByteMatrix.of(matrix), values, totals, np.full(256, 255, np.uint8), np.zeros(256, np.int32))
-    errors.append(float(abs(totals[:rows] - 1 - matrix @ values).max()))
+    matrix = generator.choice([-1, -1, 1, 1, 0, 0.3], (rows, columns)).astype(np.float32)
+    values = generator.choice([-127, 127, 127, 0, -5], (2, columns)).astype(np.float32)
+    matrix[0], values[:, 0] = 1, 127
+    totals, rounded = np.ones((2, 256), np.float32), ByteMatrix.of(matrix)
+    multiply(rounded, values, np.array([1, 0]), totals, Room.of(columns, 1))
+    scales = rounded.scales[:rows]
+    errors.append(float(abs(np.rint((totals[:, :rows] - 1) / scales) - values @ np.rint(matrix.T / scales)).max()))
 print(json.dumps(errors))
 """
 
 
-@pytest.mark.parametrize("processor", [None, "generic"])
-def test_products_of_bytes_are_exact_with_and_without_avx2(processor):
-    assert run_python(MULTIPLY, NUMBA_CPU_NAME=processor) == [0] * 30
+@pytest.mark.parametrize("feature", ["sse2", "avx2", "avxvnni", "avx512vnni"])
+def test_products_of_bytes_are_exact_with_each_kind_of_instruction(feature):
+    is_present = get_host_cpu_features().get(feature)
+    if not is_present and feature != "sse2":
+        pytest.skip(f"this CPU lacks {feature}")
+    features = f"+{feature}" if is_present else ""
+    assert run_python(MULTIPLY, NUMBA_CPU_NAME="generic", NUMBA_CPU_FEATURES=features) == [0] * 30
 
 
 @pytest.mark.parametrize(("engine", "tolerance"), [("float32", 1e-3), ("int8", 1.0)])

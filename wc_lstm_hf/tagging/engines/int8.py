@@ -1,6 +1,6 @@
 """The fastest engine: a traced graph gives the LSTMs' inputs, and a kernel runs the layers from there in 8 bits.
 
-The kernel reads one text at a time, so nothing is padded, and a lone sentence costs no more than one of a batch.
+The kernel reads each text to its own end, so nothing is padded.
 """
 
 from collections.abc import Mapping
@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..emitters import Arrays
-from .int8_kernels import ByteMatrix, Direction, add_scores
+from .int8_kernels import ByteMatrix, Direction, Room, add_scores
 from .onnx import DIRECTIONS, OnnxEngine
 
 LSTM_PARTS = ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
@@ -39,12 +39,9 @@ class Int8Engine(OnnxEngine):
         self.forward, self.backward = (_direction(weights, way, width, halves[at]) for at, way in enumerate(DIRECTIONS))
 
     def __call__(self, inputs: Arrays, lengths: tuple[int, ...]) -> np.ndarray:
-        read, sizes = self.outputs(inputs), np.array(lengths)  # one array, if both directions read the same
-        (characters, width), units = read[0].shape, len(self.forward.biases) // 4
-        gates, columns = len(self.forward.from_input.scales), len(self.forward.classifier.scales)
-        floats = (np.zeros(size, np.float32) for size in (gates, units, units))
-        scratch = *floats, np.zeros(width + gates, np.uint8), np.zeros(gates + columns, np.int32)
-        scores = np.zeros((characters, columns), np.float32)
-        add_scores(self.forward, read[0], sizes, False, scores, scratch)
-        add_scores(self.backward, read[-1], sizes, True, scores, scratch)
+        read = self.outputs(inputs)  # one array, if both directions read the same
+        bounds, room = np.cumsum([0, *lengths]), Room.of(read[0].shape[1], len(self.forward.biases) // 4)
+        scores = np.zeros((len(read[0]), len(self.forward.classifier.scales)), np.float32)
+        add_scores(self.forward, read[0], bounds, False, scores, room)
+        add_scores(self.backward, read[-1], bounds, True, scores, room)
         return scores[:, : len(self.biases)] + self.biases

@@ -14,9 +14,13 @@ from numba.extending import intrinsic
 
 from ...models.kernels import lean_kernel, lean_kernel_part
 
-LANES, DEPTH = 8, 4  # one register holds 4 bytes of each of 8 rows
-BLOCK = 8 * LANES  # so many rows' sums stay in registers
-LARGEST_WEIGHT, LARGEST_VALUE, ZERO = 64, 127, 128  # weights keep 7 bits, as AVX2's sums of two products have only 16
+DEPTH = 4  # each lane of a register holds so many bytes of one row
+BLOCK = 64  # so many rows' sums stay in registers
+# AVX2 adds neighbouring products in 16 bits, and the results of two registers are added before they are widened.
+# So the four weights of such a sum that have one sign may reach 128 together, after rounding.
+MERGED, LARGEST_SUM = 2, 126
+LARGEST_VALUE, ZERO = 127, 128
+SIDE_BY_SIDE = 8  # so many characters use a block of weights while it is in the nearest cache
 CACHE_LINE = 64
 TINY = np.float32(1e-12).view(np.int32)
 HALF, ONE = np.float32(0.5), np.float32(1)
@@ -25,26 +29,45 @@ NUMERATOR = tuple(map(np.float32, (135135, 17325, 378, 1)))
 DENOMINATOR = tuple(map(np.float32, (135135, 62370, 3150, 28)))
 SATURATED = np.float32(4.97)
 
-BYTES, PAIRS, SUMS = (ir.VectorType(ir.IntType(bits), 256 // bits) for bits in (8, 16, 32))
-
 
 class ByteMatrix(NamedTuple):
     """With rows of zeros up to a whole number of blocks."""
 
-    weights: np.ndarray  # [blocks, columns / DEPTH, BLOCK * DEPTH], in the order in which they are read
-    offsets: np.ndarray  # [rows]: the sums for a vector of zeros, as values are unsigned
+    weights: np.ndarray  # [blocks, steps, MERGED * BLOCK * DEPTH], in the order in which they are read
+    offsets: np.ndarray  # [rows]: minus the sums for a vector of zeros, as values are unsigned
     scales: np.ndarray  # [rows]
     importance: np.ndarray  # [columns]: moved from the weights to the values, or large ones would drown the others
 
     @classmethod
     def of(cls, matrix: np.ndarray) -> "ByteMatrix":
         importance = np.abs(matrix).max(0).clip(min=1e-12)
-        matrix = np.pad(matrix / importance, [(0, -len(matrix) % BLOCK), (0, -matrix.shape[1] % DEPTH)])
-        scales = np.abs(matrix).max(1).clip(min=1e-12) / np.float32(LARGEST_WEIGHT)
+        matrix = np.pad(matrix / importance, [(0, -len(matrix) % BLOCK), (0, -matrix.shape[1] % (MERGED * DEPTH))])
+        fours = matrix.reshape(len(matrix), -1, MERGED, DEPTH // 2, 2)
+        largest = np.maximum(*(side.clip(min=0).sum((2, 4)).max((1, 2)) for side in (fours, -fours)))
+        scales = largest.clip(min=1e-12) / np.float32(LARGEST_SUM)
         rounded = np.rint(matrix / scales[:, None]).astype(np.int8)
         ordered = rounded.reshape(len(matrix) // BLOCK, BLOCK, -1, DEPTH).swapaxes(1, 2)
-        weights = _aligned(ordered.ravel()).reshape(len(ordered), -1, BLOCK * DEPTH)
-        return cls(weights, ZERO * rounded.sum(1, dtype=np.int32), scales, importance)
+        weights = _aligned(ordered.ravel()).reshape(len(ordered), -1, MERGED * BLOCK * DEPTH)
+        return cls(weights, -ZERO * rounded.sum(1, dtype=np.int32), scales, importance)
+
+
+class Room(NamedTuple):
+    """Where the kernels work. Each of the characters that are read side by side has a slot."""
+
+    gates: np.ndarray
+    states: np.ndarray
+    cells: np.ndarray  # by text, not by slot
+    rounded: np.ndarray  # a vector as bytes
+    units: np.ndarray  # what 1 stands for there
+    places: np.ndarray  # rows of indices, which `add_scores` names
+
+    @classmethod
+    def of(cls, width: int, units: int) -> "Room":
+        gates = np.zeros((SIDE_BY_SIDE, 4 * units + BLOCK), np.float32)
+        states, cells = np.zeros((2, SIDE_BY_SIDE, units), np.float32)
+        rounded = np.zeros((SIDE_BY_SIDE, max(width, units) + MERGED * DEPTH), np.uint8)
+        places = np.zeros((6, SIDE_BY_SIDE), np.int64)
+        return cls(gates, states, cells, rounded, np.zeros(SIDE_BY_SIDE, np.float32), places)
 
 
 class Direction(NamedTuple):
@@ -64,63 +87,92 @@ def _aligned(values: np.ndarray) -> np.ndarray:
     return copy
 
 
-def _dot_products(context: Any, builder: Any, values: Any, weights: Any) -> Any:
-    """For each lane, the sum of its unsigned `values` times its signed `weights`."""
-    if "+avx2" in context.codegen().magic_tuple()[-1]:  # the compiler does not find these two instructions by itself
+def _vector(bits: int, count: int) -> Any:
+    return ir.VectorType(ir.IntType(bits), count)
 
-        def call(name: str, result: Any, *operands: Any) -> Any:
-            kind = ir.FunctionType(result, [operand.type for operand in operands])
-            return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.x86.avx2.{name}"), operands)
 
-        return call("pmadd.wd", SUMS, call("pmadd.ub.sw", PAIRS, values, weights), PAIRS([1] * PAIRS.count))
-    wide = ir.VectorType(SUMS.element, BYTES.count)
-    products = builder.mul(builder.zext(values, wide), builder.sext(weights, wide))
-    picks = (SUMS(list(range(first, BYTES.count, DEPTH))) for first in range(DEPTH))
+def _dot_products(features: str, builder: Any, operands: list[tuple[Any, Any]]) -> Any:
+    """For each lane, the sum over all `operands` of its unsigned bytes times its signed ones, alike on any CPU."""
+    sums = operands[0][0].type
+
+    def call(name: str, result: Any, *given: Any) -> Any:  # the compiler does not find these instructions by itself
+        kind = ir.FunctionType(result, [each.type for each in given])
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.x86.{name}"), given)
+
+    if "+avx512vnni" in features or "+avxvnni" in features:
+        name = f"avx512.vpdpbusd.{32 * sums.count}"
+        return reduce(lambda total, each: call(name, sums, total, *each), operands, sums(None))
+    size = DEPTH * sums.count
+    as_bytes = [[builder.bitcast(operand, _vector(8, size)) for operand in each] for each in operands]
+    if "+avx2" in features:
+        pairs = reduce(builder.add, (call("avx2.pmadd.ub.sw", _vector(16, size // 2), *each) for each in as_bytes))
+        return call("avx2.pmadd.wd", sums, pairs, pairs.type([1] * (size // 2)))
+    wide = _vector(32, size)
+    each = (builder.mul(builder.zext(values, wide), builder.sext(weights, wide)) for values, weights in as_bytes)
+    products, picks = reduce(builder.add, each), (sums(list(range(at, size, DEPTH))) for at in range(DEPTH))
     return reduce(builder.add, (builder.shuffle_vector(products, products, pick) for pick in picks))
 
 
 @intrinsic
-def _sum_block(_context: Any, weights: Any, values: Any, sums: Any) -> Any:
-    """Set `sums` [BLOCK] to the products of one block of `weights` with the bytes `values`."""
+def _add_block(_context: Any, matrix: Any, block: Any, rounded: Any, unit: Any, totals: Any) -> Any:
+    """Add the products of one `block` of the `matrix` with the bytes `rounded` to its part of the `totals`."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        weights, values, sums = (
-            context.make_array(kind)(context, builder, array)
-            for kind, array in zip(signature.args, arguments, strict=True)
+        matrix, block, rounded, unit, totals = arguments
+        features = context.codegen().magic_tuple()[-1]
+        lanes = 16 if "+avx512vnni" in features else 8
+        integers, floats = _vector(32, lanes), ir.VectorType(ir.FloatType(), lanes)
+        kinds = [*signature.args[0].types[:3], signature.args[2], signature.args[4]]
+        given = [*cgutils.unpack_tuple(builder, matrix)[:3], rounded, totals]
+        weights, offsets, scales, rounded, totals = (
+            context.make_array(kind)(context, builder, array) for kind, array in zip(kinds, given, strict=True)
         )
 
-        def place(array: Any, kind: Any, *index: Any) -> Any:
-            return builder.gep(builder.bitcast(array.data, kind.as_pointer()), index)
+        def places(array: Any, kind: Any, count: int, group: Any) -> list[Any]:
+            """Of the items in one `group`, where the array has groups of `count`."""
+            groups = builder.bitcast(array.data, ir.ArrayType(kind, count).as_pointer())
+            return [builder.gep(groups, [group, cgutils.int32_t(item)]) for item in range(count)]
 
-        registers = [cgutils.int32_t(number) for number in range(BLOCK // LANES)]
-        totals = [cgutils.alloca_once_value(builder, SUMS(None)) for _ in registers]
-        with cgutils.for_range(builder, builder.extract_value(weights.shape, 0)) as step:
-            four = builder.load(place(values, SUMS.element, step.index), align=1)
-            lanes = builder.insert_element(SUMS(None), four, registers[0])
-            fours = builder.bitcast(builder.shuffle_vector(lanes, lanes, SUMS(None)), BYTES)
-            for register, total in zip(registers, totals, strict=True):
-                rows = builder.load(place(weights, ir.ArrayType(BYTES, len(registers)), step.index, register), align=1)
-                builder.store(builder.add(builder.load(total), _dot_products(context, builder, fours, rows)), total)
-        for register, total in zip(registers, totals, strict=True):
-            builder.store(builder.load(total), place(sums, SUMS, register), align=1)
+        def load(*where: Any) -> list[Any]:
+            return [builder.load(place, align=1) for place in places(*where)]
 
-    return types.void(weights, values, sums), emit
+        def in_all_lanes(value: Any) -> Any:
+            first = builder.insert_element(ir.VectorType(value.type, lanes)(None), value, cgutils.int32_t(0))
+            return builder.shuffle_vector(first, first, integers(None))
+
+        registers, steps = BLOCK // lanes, builder.extract_value(weights.shape, 1)
+        sums = [cgutils.alloca_once_value(builder, offset) for offset in load(offsets, integers, registers, block)]
+        with cgutils.for_range(builder, steps) as step:
+            values = list(map(in_all_lanes, load(rounded, integers.element, MERGED, step.index)))
+            rows = load(weights, integers, MERGED * registers, builder.add(builder.mul(block, steps), step.index))
+            for at, total in enumerate(sums):
+                products = _dot_products(features, builder, list(zip(values, rows[at::registers], strict=True)))
+                builder.store(builder.add(builder.load(total), products), total)
+        factors, results = load(scales, floats, registers, block), places(totals, floats, registers, block)
+        for total, factor, result in zip(sums, factors, results, strict=True):
+            added = builder.fmul(builder.fmul(builder.sitofp(builder.load(total), floats), factor), in_all_lanes(unit))
+            builder.store(builder.fadd(builder.load(result, align=1), added), result, align=1)
+
+    return types.void(matrix, types.int64, rounded, unit, totals), emit
 
 
 @lean_kernel_part
-def add_product(matrix: ByteMatrix, values: np.ndarray, totals: np.ndarray, room: np.ndarray, sums: np.ndarray) -> None:
-    """Add `matrix` times `values` to `totals`. It uses a byte of `room` a column, and an int32 of `sums` a row."""
-    bits = TINY
-    for column in range(len(values)):  # positive floats are ordered as their bits are, and this way it vectorises
-        bits = max(bits, np.float32(abs(values[column] * matrix.importance[column])).view(np.int32))
-    stretch = np.float32(LARGEST_VALUE) / np.int32(bits).view(np.float32)
-    for column in range(len(values)):
-        room[column] = np.int32(values[column] * matrix.importance[column] * stretch + np.float32(ZERO + 0.5))
+def add_products(
+    matrix: ByteMatrix, values: np.ndarray, sources: Any, totals: np.ndarray, targets: Any, slots: range, room: Room
+) -> None:
+    """For each of the `slots`, add `matrix` times its source among `values` to its target among `totals`."""
+    for slot in slots:
+        bits, source = TINY, sources[slot]
+        for column in range(values.shape[1]):  # positive floats are ordered as their bits are, and so it vectorises
+            bits = max(bits, np.float32(abs(values[source, column] * matrix.importance[column])).view(np.int32))
+        stretch = np.float32(LARGEST_VALUE) / np.int32(bits).view(np.float32)
+        for column in range(values.shape[1]):
+            value = values[source, column] * matrix.importance[column] * stretch
+            room.rounded[slot, column] = np.int32(value + np.float32(ZERO + 0.5))
+        room.units[slot] = ONE / stretch
     for block in range(len(matrix.weights)):
-        _sum_block(matrix.weights[block], room, sums[block * BLOCK :])  # type: ignore[call-arg]
-    unit = np.float32(1) / stretch
-    for row in range(len(matrix.scales)):
-        totals[row] += np.float32(np.int32(sums[row] - matrix.offsets[row])) * matrix.scales[row] * unit
+        for slot in slots:
+            _add_block(matrix, block, room.rounded[slot], room.units[slot], totals[targets[slot]])  # type: ignore[call-arg]
 
 
 @lean_kernel_part
@@ -136,32 +188,45 @@ def _sigmoid(x: Any) -> Any:
     return HALF + HALF * _tanh(HALF * x)
 
 
+@lean_kernel_part
+def _advance(gates: np.ndarray, cell: np.ndarray, state: np.ndarray, is_first: bool) -> None:
+    units = len(cell)
+    for unit in range(units):
+        kept = _sigmoid(gates[units + unit]) * (np.float32(0) if is_first else cell[unit])
+        cell[unit] = kept + _sigmoid(gates[unit]) * _tanh(gates[2 * units + unit])
+    for unit in range(units):
+        state[unit] = _sigmoid(gates[3 * units + unit]) * _tanh(cell[unit])
+
+
 @lean_kernel
 def add_scores(
-    layers: Direction,
-    inputs: np.ndarray,
-    lengths: np.ndarray,
-    backwards: bool,
-    scores: np.ndarray,
-    scratch: tuple[np.ndarray, ...],
+    layers: Direction, inputs: np.ndarray, bounds: np.ndarray, backwards: bool, scores: np.ndarray, room: Room
 ) -> None:
     """Add one direction's share to the `scores` of texts that lie end to end."""
-    gates, state, cell, room, sums = scratch
-    units, end = len(state), 0
-    for length in lengths:
-        end += length
-        for unit in range(units):
-            cell[unit] = 0
-        for step in range(length):
-            character = end - 1 - step if backwards else end - length + step
-            for gate in range(4 * units):
-                gates[gate] = layers.biases[gate]
-            add_product(layers.from_input, inputs[character], gates, room, sums)
-            if step:
-                add_product(layers.from_state, state, gates, room, sums)
-            for unit in range(units):
-                content = _sigmoid(gates[unit]) * _tanh(gates[2 * units + unit])
-                cell[unit] = _sigmoid(gates[units + unit]) * cell[unit] + content
-            for unit in range(units):
-                state[unit] = _sigmoid(gates[3 * units + unit]) * _tanh(cell[unit])
-            add_product(layers.classifier, state, scores[character], room, sums)
+    gates, states, cells, _, _, places = room
+    own, texts, characters, before = places[0], places[1], places[2], places[3]  # for each slot
+    latest, ends = places[4], places[5]  # each text's last slot, and where each step's slots end
+    for first in range(0, len(bounds) - 1, SIDE_BY_SIDE):
+        group = min(SIDE_BY_SIDE, len(bounds) - 1 - first)
+        ahead, step, count = SIDE_BY_SIDE // group, 0, 1  # few texts fill the slots with their next characters
+        while count:
+            count = 0
+            for later in range(ahead):
+                for text in range(group):
+                    start, end = bounds[first + text], bounds[first + text + 1]
+                    if step + later < end - start:
+                        characters[count] = end - 1 - step - later if backwards else start + step + later
+                        own[count], texts[count], before[count], latest[text] = count, text, latest[text], count
+                        for gate in range(len(layers.biases)):
+                            gates[count, gate] = layers.biases[gate]
+                        count += 1
+                ends[later] = count
+            add_products(layers.from_input, inputs, characters, gates, own, range(count), room)
+            for later in range(ahead):
+                slots = range(ends[later - 1] if later else 0, ends[later])
+                if step + later:
+                    add_products(layers.from_state, states, before, gates, own, slots, room)
+                for slot in slots:
+                    _advance(gates[slot], cells[texts[slot]], states[slot], step + later == 0)
+            add_products(layers.classifier, states, own, scores, characters, range(count), room)
+            step += ahead
