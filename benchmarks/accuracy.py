@@ -3,7 +3,6 @@
 python -m benchmarks.accuracy defaults msra options paper paper-msra paper-sgd skip-gram skip-gram-msra
 """
 
-import json
 import logging
 import multiprocessing
 import random
@@ -24,7 +23,7 @@ from wc_lstm_hf.training.recipes import RECIPES, Recipe
 from wc_lstm_hf.training.train import hold_out, train
 
 from . import starts
-from .common import parser, print_header, print_row
+from .common import parser, print_header, print_row, remembered
 
 FILES = {
     "Resume": ["resume/train.char.bmes", "resume/dev.char.bmes", "resume/test.char.bmes"],
@@ -139,18 +138,20 @@ def test_figures(folder, examples, test):
 def result(data, runs, device, row, seed):
     logging.getLogger("wc_lstm_hf").setLevel(logging.ERROR)
     folder = runs / f"{row.corpus}, {row.name}, seed {seed}"
-    if not (file := runs / f"{folder.name}.json").exists():
+
+    def trained():
         examples, dev, test = splits(data, row.corpus)
         options = row.start(data, runs, seed) | {"recipe": row.recipe, "seed": seed, "device": device}
         dev_f1 = train(examples, dev, folder, overwrite=True, **options).f1
-        file.write_text(json.dumps({"dev": dev_f1} | test_figures(folder, examples, test)))
+        figures = {"dev": dev_f1} | test_figures(folder, examples, test)
         shutil.rmtree(folder)
-    return json.loads(file.read_bytes())
+        return figures
+
+    return remembered(runs / f"{folder.name}.json", trained)
 
 
 def results(rows, given):
     """For each row, the figures of each of its seeds."""
-    given.runs.mkdir(parents=True, exist_ok=True)
     run = partial(result, given.data, given.runs, given.device)
     with ProcessPoolExecutor(given.jobs, multiprocessing.get_context("spawn")) as pool:
         started = [[pool.submit(run, row, seed) for seed in range(row.seeds)] for row in rows]

@@ -1,6 +1,7 @@
 """What the benchmarks share."""
 
 import argparse
+import json
 import multiprocessing
 import re
 import statistics
@@ -40,6 +41,14 @@ def in_fresh_process(function, *arguments):
     """So that no system inherits another's memory or spinning threads."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(function, *arguments).result()
+
+
+def remembered(file, compute):
+    """What `compute()` gives, kept in `file` as JSON."""
+    if not file.exists():
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(json.dumps(compute()))
+    return json.loads(file.read_bytes())
 
 
 def print_row(*cells):

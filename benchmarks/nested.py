@@ -6,7 +6,6 @@ CNERTA's training file is not at hand, so its valid file is the training data, l
 dev file is split 4,000 / 500 / 500. Speed is that of the test texts on one thread, by processor time.
 """
 
-import json
 import logging
 import random
 import statistics
@@ -20,7 +19,7 @@ from wc_lstm_hf.models.schemes import outermost
 from wc_lstm_hf.training.scores import score_spans
 from wc_lstm_hf.training.train import hold_out, train
 
-from .common import parser, print_header, print_row
+from .common import parser, print_header, print_row, remembered
 
 SPEED_CHARACTERS, SPEED_ROUNDS = 100_000, 7
 
@@ -78,14 +77,16 @@ def speed_share(flat, nested, texts):
 
 def result(runs, corpus, splits, seed):
     """The figures of the flat and of the nested model."""
-    if not (file := runs / f"{corpus}, seed {seed}.json").exists():
-        examples, dev, test = splits
+    name, (examples, dev, test) = f"{corpus}, seed {seed}", splits
+
+    def measured():
         kinds = {"flat": False, "nested": True}
-        taggers = {kind: trained(runs / f"{file.stem}, {kind}", examples, dev, seed, kinds[kind]) for kind in kinds}
+        taggers = {kind: trained(runs / f"{name}, {kind}", examples, dev, seed, kinds[kind]) for kind in kinds}
         rows = {kind: figures(tagger, test) | {"Speed": 1} for kind, tagger in taggers.items()}
         rows["nested"]["Speed"] = speed_share(*taggers.values(), [example.text for example in test])
-        file.write_text(json.dumps(rows))
-    return json.loads(file.read_bytes())
+        return rows
+
+    return remembered(runs / f"{name}.json", measured)
 
 
 def summary(values):

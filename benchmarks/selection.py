@@ -6,7 +6,6 @@ Each seed starts from random sentences, and adds two rounds of picks with their 
 file is never picked, and part of that chooses the epoch. The scores are on dev.json.
 """
 
-import json
 import logging
 import random
 import statistics
@@ -19,7 +18,7 @@ from wc_lstm_hf.training.evaluation import score
 from wc_lstm_hf.training.train import train
 
 from .accuracy import splits, summary
-from .common import parser, print_header, print_row
+from .common import parser, print_header, print_row, remembered
 
 BATCH, ROUNDS, CHOOSING = 300, 2, 300
 METHODS = {
@@ -30,7 +29,8 @@ METHODS = {
 
 def run(file, data, seed, labelled, methods):
     """Train on the `labelled` texts. The figures, with the texts that each of the methods would add next."""
-    if not file.exists():
+
+    def measured():
         examples, dev, test = splits(data, "CLUENER")
         pool = {example.text: example for example in examples}
         own = [pool.pop(text) for text in labelled]
@@ -40,8 +40,9 @@ def run(file, data, seed, labelled, methods):
             scores, following = score(tagger, test), {name: METHODS[name](tagger, list(pool), seed) for name in methods}
         figures = {"F1": scores.f1, "macro": statistics.mean(counts.f1 for counts in scores.types.values())}
         sizes = {"characters": sum(map(len, labelled)), "entities": sum(len(example.spans) for example in own)}
-        file.write_text(json.dumps(figures | sizes | {"next": following}))
-    return json.loads(file.read_bytes())
+        return figures | sizes | {"next": following}
+
+    return remembered(file, measured)
 
 
 def rounds(data, runs, seed, method):

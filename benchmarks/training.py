@@ -9,7 +9,6 @@ otherwise. Times are those of whole epochs after the first, without evaluation; 
 baseline starts from the paper's vectors, and stops after 5 epochs without a gain. Its result is kept in --runs.
 """
 
-import json
 import random
 import statistics
 import tempfile
@@ -45,7 +44,7 @@ from wc_lstm_hf.training.scores import score_spans
 from wc_lstm_hf.training.start import bundled_vectors
 from wc_lstm_hf.training.train import train
 
-from .common import in_fresh_process, parser, print_header, print_row
+from .common import in_fresh_process, parser, print_header, print_row, remembered
 
 BATCH_SIZE, EPOCHS, BASELINE_STEPS, PATIENCE = 32, 4, 60, 5
 PAPER_SIZE = replace(RECIPES["paper-adamw"], epochs=EPOCHS, batch_size=BATCH_SIZE)
@@ -192,10 +191,8 @@ def command_until(goal, examples, dev):
 
 def race(data, runs):
     splits = [read_corpus(data / "resume" / f"{split}.char.bmes") for split in ("train", "dev")]
-    if not (file := runs / "baseline.json").exists():
-        runs.mkdir(parents=True, exist_ok=True)
-        file.write_text(json.dumps(in_fresh_process(baseline_at_its_best, *splits)))
-    baseline = goal, _, allowed = json.loads(file.read_bytes())
+    baseline = remembered(runs / "baseline.json", lambda: in_fresh_process(baseline_at_its_best, *splits))
+    goal, _, allowed = baseline
     results = {"Plain baseline": baseline, "`wc-lstm train`": in_fresh_process(command_until, goal, *splits)}
     print_header("To the baseline's best", "Dev F1", "Epoch", "Seconds", "Times as soon")
     for name, (f1, epoch, taken) in results.items():

@@ -17,8 +17,9 @@ from pathlib import Path
 from wc_lstm_hf import Tagger
 from wc_lstm_hf.checkpoints import check_output
 from wc_lstm_hf.corpora.example import Example
-from wc_lstm_hf.training.distillation.distill import teach, teacher_scores
+from wc_lstm_hf.training.distillation.distill import absent_from, teach, teacher_scores
 from wc_lstm_hf.training.distillation.teacher import Teacher
+from wc_lstm_hf.training.encoding import Pieces
 from wc_lstm_hf.training.recipes import HEAD_RECIPE, RECIPES
 from wc_lstm_hf.training.start import resolve_start
 
@@ -60,11 +61,11 @@ def main(
     check_output(output, overwrite=False)
     materials = Materials()
     texts, dev = texts_by_round(materials, rounds, tagger, characters, cache), materials.labelled["own dev"]
-    examples, raw = labelled_examples(materials), list(map(Example, chain(*texts)))
+    examples, raw = labelled_examples(materials), Pieces(map(Example, chain(*texts)))
     teacher = replace(TEACHER, partner=partner or True).prepare(examples, dev, cache, device)
     print(f"The teacher's dev F1: {100 * teacher_scores(teacher, dev).f1:.2f}")
     origin, copies = resolve_start(start or partner, RECIPE), with_copies(materials, rounds)
-    teach(origin, teacher, raw, copies, dev, output, RECIPE, device=device)
+    teach(origin, teacher, raw, absent_from([*copies, *dev]), copies, dev, output, RECIPE, device=device)
 
 
 if __name__ == "__main__":

@@ -19,9 +19,10 @@ import click
 from wc_lstm_hf import Tagger, pretrained_path, train
 from wc_lstm_hf.corpora.example import Example
 from wc_lstm_hf.training.distillation.cache import Cache
-from wc_lstm_hf.training.distillation.distill import teach, teacher_scores
+from wc_lstm_hf.training.distillation.distill import absent_from, teach, teacher_scores
 from wc_lstm_hf.training.distillation.ensemble import trained_partner
 from wc_lstm_hf.training.distillation.teacher import Teacher
+from wc_lstm_hf.training.encoding import Pieces
 from wc_lstm_hf.training.evaluation import score
 from wc_lstm_hf.training.recipes import HEAD_RECIPE, PLAIN, RECIPES
 from wc_lstm_hf.training.start import resolve_start
@@ -77,8 +78,8 @@ def main(output: Path, tagger: str, start: str, cache: Path) -> None:
     teacher = replace(TEACHER, partner=partner).prepare(examples, dev, cache)
     click.echo(f"The teacher's dev F1: {100 * teacher_scores(teacher, dev).f1:.2f}")
 
-    origin, raw = resolve_start(partner, TAUGHT), list(map(Example, texts))
-    teach(origin, teacher, raw, copies, dev, cache / "taught", TAUGHT)
+    origin, raw = resolve_start(partner, TAUGHT), Pieces(map(Example, texts))
+    teach(origin, teacher, raw, absent_from([*copies, *dev]), copies, dev, cache / "taught", TAUGHT)
     one_copy = sets["varied"][: len(sets["technical"])]
     train(examples + sets["objects"] + one_copy, dev, output, recipe=FINISH, start=cache / "taught")
     for name, each in dev_sets.items():

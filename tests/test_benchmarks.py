@@ -128,7 +128,8 @@ def test_calibration(table, file):
 def test_distillation(table, monkeypatch):
     monkeypatch.setattr(Recipe, "sized_for", lambda self, *_: replace(self, epochs=2, batch_size=8))
     rows = by_name(table("distillation", "Resume", "--characters", 400, "--seeds", 1, "--teacher", systems.BERT))
-    assert 0 <= number(rows["Teacher"][1]) <= 100 and number(rows["Student"][1]) > 30
+    _, _, teacher, _, student, _ = rows["Resume"]
+    assert 0 <= number(teacher) <= 100 and number(student) > 30
 
 
 def test_general(table):

@@ -72,8 +72,7 @@ def decoded_spans(
     chain, found, first = SimpleNamespace(states=states, transitions=transitions), list[list[Span]](), 0
     for chunk in chunk_stream(texts, 8192):  # decoding takes several copies of the emissions
         bounds = bounds_of(chunk)
-        rows, places = emissions[first : (first := first + bounds[-1])], np.arange(bounds[-1] + 1)
-        lattice = Lattice(rows.astype(np.float64), bounds, places[:-1], places[1:])
+        lattice = Lattice.of_characters(emissions[first : (first := first + bounds[-1])].astype(np.float64), bounds)
         found += map(list, Decoding(chunk, lattice, chain, None).best())
     return found
 
@@ -110,11 +109,11 @@ def _with_inner_spans(
             break
         words = [texts[owner][start:end] for owner, (start, end, _) in level]
         bounds = bounds_of(words)
-        places = np.arange(bounds[-1] + 1)
         shifts = lattice.bounds[[owner for owner, _ in level]] + [span.start for _, span in level] - bounds[:-1]
-        emissions = lattice.inner[places[:-1] + np.repeat(shifts, np.diff(bounds))].take(head.states.sources[:-1], 1)
+        rows = np.arange(bounds[-1]) + np.repeat(shifts, np.diff(bounds))
+        emissions = lattice.inner[rows].take(head.states.sources[:-1], 1)
         emissions[head.states.forbidden(bounds)] = -np.inf
-        insides = Decoding(words, Lattice(emissions, bounds, places[:-1], places[1:]), head, matcher)
+        insides = Decoding(words, Lattice.of_characters(emissions, bounds), head, matcher)
         enclosing, level = level, []
         for (owner, outer), spans in zip(enclosing, insides.best(INNER_BONUS * head.states.opening), strict=True):
             for (start, end, label), score in spans.items():

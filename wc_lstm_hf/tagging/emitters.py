@@ -34,6 +34,11 @@ class Lattice(NamedTuple):
     ends: np.ndarray
     inner: np.ndarray | None = None  # a nested model's inner emissions, in the shape of the outer ones
 
+    @classmethod
+    def of_characters(cls, emissions: np.ndarray, bounds: np.ndarray, inner: np.ndarray | None = None) -> "Lattice":
+        places = np.arange(len(emissions) + 1)
+        return cls(emissions, bounds, places[:-1], places[1:], inner)
+
 
 class Chain(Protocol):
     """A CRF, less its emissions."""
@@ -119,9 +124,7 @@ class CharacterEmitter:
             self.states.keep_edges_off(emissions, blank)
             if PHRASE not in self.states.types:  # a phrase holds several words
                 emissions[list(_spaces_between_names(texts, bounds)), 1:] -= JOINING_COST
-        positions = np.arange(bounds[-1] + 1)
-        inner = emissions + scores[:, size:] if self.inner else None
-        return Lattice(emissions, bounds, positions[:-1], positions[1:], inner)
+        return Lattice.of_characters(emissions, bounds, emissions + scores[:, size:] if self.inner else None)
 
     def save(self, folder: Path) -> None:
         if load_vocabulary(folder).identity != self.vocabulary.identity:

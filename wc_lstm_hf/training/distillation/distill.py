@@ -20,7 +20,7 @@ from ...models.schemes import Span
 from ...models.states import States
 from ...tagging.batching import chunk_stream
 from ...tagging.tagger import Tagger
-from ..encoding import PIECE_LENGTH, Pieces, cut_examples
+from ..encoding import Pieces, cut_examples
 from ..evaluation import is_nested, types_in
 from ..model_card import Source
 from ..recipes import RECIPES, Recipe
@@ -94,8 +94,8 @@ def distill(
     if not ((first_stage := student.path("student")) / CONFIG_FILE).exists():
         logger.info(f"Labelling the raw text. {characters:,} of its characters are not in the labelled data.")
         copies = np.clip(round(LABELLED_SHARE * characters / sum(len(each.text) for each in examples)), 1, MOST_COPIES)
-        options: dict[str, Any] = {"seed": seed, "device": device, "soft": teacher.soft_labels, "left_out": corpus}
-        teach(origin, tagger, raw, examples * copies, dev, first_stage, recipe, **options)
+        options: dict[str, Any] = {"seed": seed, "device": device, "soft": teacher.soft_labels}
+        teach(origin, tagger, raw, is_new, examples * copies, dev, first_stage, recipe, **options)
 
     frozen = {name: value for name, value in recipe.config.items() if name.startswith("freeze_")}
     last = replace(RECIPES["finish"], bfloat16=recipe.bfloat16, config=frozen)
@@ -129,7 +129,8 @@ def absent_from(examples: Sequence[Example]) -> Callable[[Example], bool]:
 def teach(
     origin: Start,
     teacher: FrozenTeacher | Classifier,
-    raw: Sequence[Example],
+    raw: Pieces,
+    is_wanted: Callable[[Example], bool],
     examples: Sequence[Example],
     dev: Sequence[Example],
     output: Path,
@@ -138,14 +139,8 @@ def teach(
     seed: int = 0,
     device: str = "cpu",
     soft: bool = True,
-    left_out: Sequence[Example] = (),
 ) -> None:
-    """Train on `examples`, and on the pieces `raw` less those in `examples`, `dev` and `left_out`.
-
-    Their labels are soft if the student has the teacher's states.
-    """
-    if any(len(piece.text) > PIECE_LENGTH for piece in raw):
-        raise ValueError(f"A piece of raw text may have {PIECE_LENGTH} characters. Cut it with cut_examples.")
+    """Train on `examples` and each piece of `raw` that `is_wanted`: softly, if the student has the teacher's states."""
     soft_labels = None
     if soft and isinstance(teacher, FrozenTeacher) and _leads_to(origin, teacher.states):
         soft_labels = SoftLabels(teacher.transitions, teacher.emissions(raw))
@@ -153,7 +148,7 @@ def teach(
     else:
         logger.info("The student learns from the teacher's best guess, and not from soft labels.")
         taught = labelled(raw, teacher, types_in(examples))
-    mixed = chain(filter(absent_from([*examples, *dev, *left_out]), taught), examples)
+    mixed = chain(filter(is_wanted, taught), examples)
     train_from(origin, mixed, dev, output, recipe, seed, device, overwrite=True, soft_labels=soft_labels)
 
 
