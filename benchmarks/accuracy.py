@@ -84,9 +84,10 @@ DEFAULT = RECIPES["default"]
 MSRA_SCHEDULE = {"epochs": 6, "batch_size": 32, "optimizer": "adamw", "learning_rate": 0.008}
 ADAMW = RECIPES["paper-adamw"]
 ABLATIONS = {
-    "": ADAMW,
-    ", frozen words": changed(ADAMW, freeze_word_embeddings=True),
-    ", a third of the learning rate": replace(ADAMW, learning_rate=0.003),
+    ", SGD": RECIPES["paper"],
+    ", AdamW": ADAMW,
+    ", AdamW, frozen words": changed(ADAMW, freeze_word_embeddings=True),
+    ", AdamW at a third of the rate": replace(ADAMW, learning_rate=0.003),
 }
 OPTIONS = {
     "no adversarial steps": (replace(DEFAULT, adversarial=0.0), starts.bundled),

@@ -19,6 +19,7 @@ class Recipe:
         bfloat16: Use mixed precision where the hardware has it.
         from_vectors: Start from vectors alone, with an untrained LSTM.
         config: Fields of `WCLSTMConfig`.
+        clipping: The largest norm of a step's gradient. 0 is no limit.
     """
 
     epochs: int | None = None
@@ -31,6 +32,7 @@ class Recipe:
     bfloat16: bool = True
     from_vectors: bool = False
     config: dict[str, Any] = field(default_factory=dict)
+    clipping: float = 5.0
 
     def __post_init__(self) -> None:
         if self.optimizer not in ("adamw", "sgd"):
@@ -38,7 +40,7 @@ class Recipe:
         for name in ("epochs", "batch_size", "learning_rate"):
             if (value := getattr(self, name)) is not None and not 0 < value < math.inf:
                 raise ValueError(f"{name} must be a number above 0, not {value}.")
-        for name in ("encoder_share", "decay", "adversarial"):
+        for name in ("encoder_share", "decay", "adversarial", "clipping"):
             if not 0 <= (value := getattr(self, name)) < math.inf:
                 raise ValueError(f"{name} must be a number from 0 up, not {value}.")
 
@@ -57,7 +59,8 @@ PAPER_MODEL = {
 }
 PLAIN = Recipe(encoder_share=1.0, adversarial=0.0)  # one learning rate, and one pass a step
 PAPER_ADAMW = replace(PLAIN, epochs=20, learning_rate=0.01, from_vectors=True, config=PAPER_MODEL)
-PAPER = replace(PAPER_ADAMW, epochs=30, batch_size=8, learning_rate=0.015, optimizer="sgd", decay=0.05)
+# The paper clips nothing. This limit only tames the first steps: unlike AdamW, SGD is slowed by one that always binds.
+PAPER = replace(PAPER_ADAMW, epochs=30, batch_size=8, learning_rate=0.015, optimizer="sgd", decay=0.05, clipping=100.0)
 RECIPES = {
     "default": Recipe(),
     "paper": PAPER,

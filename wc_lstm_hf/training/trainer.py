@@ -24,7 +24,6 @@ from .recipes import Recipe
 
 logger = logging.getLogger(__name__)
 
-MAX_GRADIENT_NORM = 5.0
 DIVERGED_LOSS = 25.0  # for each label. Guessing among 200 states costs 5
 
 
@@ -45,7 +44,7 @@ def training_arguments(
         learning_rate=recipe.learning_rate,
         optim="sgd" if recipe.optimizer == "sgd" else "adamw_torch_fused",
         warmup_steps=0.05,
-        max_grad_norm=MAX_GRADIENT_NORM,
+        max_grad_norm=recipe.clipping,
         eval_strategy="epoch" if chooses_epoch else "no",
         save_strategy="epoch",
         logging_strategy="epoch",
