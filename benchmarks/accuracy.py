@@ -20,6 +20,7 @@ from wc_lstm_hf import Tagger
 from wc_lstm_hf.corpora.loading import read_corpus
 from wc_lstm_hf.training.evaluation import score
 from wc_lstm_hf.training.recipes import RECIPES, Recipe
+from wc_lstm_hf.training.run_folder import fingerprint
 from wc_lstm_hf.training.train import hold_out, train
 
 from . import starts
@@ -148,7 +149,7 @@ def result(data, runs, device, row, seed):
         shutil.rmtree(folder)
         return figures
 
-    return remembered(runs / f"{folder.name}.json", trained)
+    return remembered(runs / f"{folder.name}, {fingerprint([row.recipe, starts.version()])}.json", trained)
 
 
 def results(rows, given):

@@ -1,9 +1,10 @@
 """Distil BERT over raw text that stands in for a user's own, and score the teacher and its students.
 
-python -m benchmarks.distillation Weibo CLUENER MSRA "MSRA 1500" "CLUENER 1500" [--device cuda]
+python -m benchmarks.distillation Weibo "CLUENER 1500" CLUENER "MSRA 1500" MSRA [--device cuda]
 python -m benchmarks.distillation "CLUENER 1500" --characters 500000 --options
 
-The teacher's work and each student's scores are kept in --runs, so the command resumes.
+The teacher's work and each student's scores are kept in --runs, so the command resumes. Corpora with the same raw text
+share the teacher's reading of it, and so the principal axes of the first of them to be run.
 """
 
 import logging
@@ -15,10 +16,11 @@ from pathlib import Path
 
 from scripts.held_out import usable
 from scripts.raw_text import passages, sample, sources
-from wc_lstm_hf.training.distillation.cache import Cache
 from wc_lstm_hf.training.distillation.distill import distill, teacher_scores
 from wc_lstm_hf.training.distillation.teacher import Teacher
+from wc_lstm_hf.training.recipes import RECIPES
 
+from . import starts
 from .accuracy import splits, summary, test_figures
 from .common import parser, print_header, print_row, remembered
 
@@ -43,21 +45,18 @@ def student_figures(corpus, texts, teacher, runs, seed, device):
         return {"dev": results["student"].scores.f1} | test_figures(folder, examples, test)
 
 
-def teacher_figures(corpus, teacher, runs, device):
+def cells(corpus, texts, teacher, seeds, runs, device):
     examples, dev, test = corpus
     tagger = teacher.prepare(examples, dev, runs, device)
-    return {"dev": teacher_scores(tagger, dev).f1, "F1": teacher_scores(tagger, test).f1}
-
-
-def cells(corpus, texts, teacher, seeds, runs, device):
+    teachers = [{"dev": teacher_scores(tagger, dev).f1, "F1": teacher_scores(tagger, test).f1}]
+    cache = tagger.cache.depending_on(corpus, texts, teacher, RECIPES["student"], RECIPES["finish"], starts.version())
     students = [
         remembered(
-            Cache(runs).depending_on(corpus, texts, teacher, seed).path("figures", ".json"),
+            cache.depending_on(seed).path("figures", ".json"),
             partial(student_figures, corpus, texts, teacher, runs, seed, device),
         )
         for seed in range(seeds)
     ]
-    teachers = [teacher_figures(corpus, teacher, runs, device)]
     return *(summary(teachers, key) for key in ("dev", "F1")), *(summary(students, key) for key in ("dev", "F1", "new"))
 
 
@@ -69,9 +68,10 @@ def main(data, corpora, characters, text, seeds, options, device, runs, **teachi
         rows |= {f"layer {layer}": (replace(teacher, layer=layer), 0) for layer in LAYERS}
     print_header("Corpus", "Teacher", "Its dev F1", "Its test F1", "Student's dev F1", "Test F1", "Texts not in train")
     for corpus in corpora:
-        texts = raw_text(data, text or SIMILAR_TEXT.get(corpus, NEWS), characters)
+        names = text or SIMILAR_TEXT.get(corpus, NEWS)
+        texts = raw_text(data, names, characters)
         for name, row in rows.items():
-            print_row(corpus, name, *cells(splits(data, corpus), texts, *row, runs, device))
+            print_row(corpus, name, *cells(splits(data, corpus), texts, *row, runs / names[0], device))
 
 
 if __name__ == "__main__":

@@ -1,5 +1,7 @@
 """Other things to start training from, to show what each is worth. Each function gives arguments of `train`."""
 
+from pathlib import Path
+
 import numpy as np
 import torch
 from filelock import FileLock
@@ -9,9 +11,15 @@ from scripts.raw_text import passages, sources
 from wc_lstm_hf import WCLSTMModel, WCLSTMTokenizer, pretrained_path
 from wc_lstm_hf.corpora.vectors import Vectors
 from wc_lstm_hf.models.folding import default_folding
+from wc_lstm_hf.training.run_folder import fingerprint
 from wc_lstm_hf.training.start import PAPER_VECTOR_SIZE, bundled_vectors
 
 SKIP_GRAM = {"vector_size": PAPER_VECTOR_SIZE, "sg": 1, "min_count": 3, "epochs": 3, "sample": 1e-4}
+
+
+def version():
+    """Changes when the bundled start does, so that figures from an older one are not reused."""
+    return fingerprint(file.read_bytes() for file in sorted(Path(pretrained_path("start")).iterdir()))
 
 
 def bundled(data, runs, seed):
@@ -47,11 +55,12 @@ def skip_gram_vectors(data, runs, seed):
 def untrained_encoder(data, runs, seed):
     """The start's tables alone."""
     with FileLock(runs / "encoder.lock"):
-        if not (folder := runs / f"untrained encoder {seed}").exists():
+        if not (folder := runs / f"untrained encoder {seed} {version()}").exists():
             torch.manual_seed(seed)
             model = WCLSTMModel.from_pretrained(pretrained_path("start"))
             for layer in (model.projection, model.forward_lstm, model.backward_lstm):
                 layer.reset_parameters()
-            model.save_pretrained(folder)
-            WCLSTMTokenizer.from_pretrained(pretrained_path("start")).save_pretrained(folder)
+            model.save_pretrained(part := runs / "untrained encoder.part")
+            WCLSTMTokenizer.from_pretrained(pretrained_path("start")).save_pretrained(part)
+            part.replace(folder)
     return {"start": folder}

@@ -16,6 +16,7 @@ from wc_lstm_hf.models.folding import default_folding
 from wc_lstm_hf.models.schemes import Span, spans_to_tags
 from wc_lstm_hf.models.states import States
 from wc_lstm_hf.tagging.decoding import decoded_spans
+from wc_lstm_hf.training.distillation.spelling import PLAINER_MARKS
 
 from .augmenting import Augmenter
 from .materials import Materials
@@ -27,7 +28,7 @@ IMITATED_LAYER = 8
 STATES = States(TYPES)
 OTHER_CORPORA = ("cmner", "uner", "aishell")  # they mark PER, LOC and ORG alone
 UNMARKED_ELSEWHERE = ~np.isin(STATES.type_ids, [TYPES.index(kind) for kind in NAME_TYPES])  # O too
-KNOWN_MARKS = str.maketrans("“”‘’—…", "「」『』-.")  # BERT's vocabulary lacks the first six
+KNOWN_MARKS = str.maketrans(PLAINER_MARKS)
 SPACE_PLACE = 4
 EPOCHS, BATCH_CHARACTERS, LEARNING_RATE, LAYER_DECAY, ADVERSARIAL_STEP = 4, 4096, 1.2e-4, 0.9, 0.02
 

@@ -18,8 +18,9 @@ from wc_lstm_hf.corpora.example import Example
 from wc_lstm_hf.corpora.writers import write_corpus
 from wc_lstm_hf.models.schemes import Span
 from wc_lstm_hf.training import encoding
-from wc_lstm_hf.training.distillation import cache, distill
+from wc_lstm_hf.training.distillation import cache, components, distill
 from wc_lstm_hf.training.distillation.reading import Int8Linear, Reader
+from wc_lstm_hf.training.distillation.spelling import spelling_for
 from wc_lstm_hf.training.distillation.teacher import Teacher
 from wc_lstm_hf.training.recipes import RECIPES, Recipe
 from wc_lstm_hf.training.soft_labels import SoftLabels, unlabelled
@@ -81,6 +82,7 @@ TRAIN, DEV = metals(FRAMES, MARKED[0] + PLAIN[0]), metals(FRAMES[:1], MARKED[1:]
 @pytest.mark.parametrize("device", DEVICES)
 def test_the_student_learns_what_only_the_teacher_knows(encoder, tmp_path, monkeypatch, device):
     """The labelled data shows two of the metals, and the dev set the other ten."""
+    monkeypatch.setattr(components, "SAMPLE_CHARACTERS", 800)
     write_corpus(TRAIN, tmp_path / "train.jsonl", "jsonl")
     write_corpus(DEV, tmp_path / "dev.jsonl", "jsonl")
     raw = [example.text for example in metals(FRAMES, MARKED + PLAIN)]
@@ -123,6 +125,48 @@ def test_an_encoder_learns_the_types(encoder, fine_tune, layer, layers, tmp_path
     text, spans = several(MARKED + PLAIN + MARKED)  # more tokens than the encoder has positions
     assert tagger([text, "", " "]) == [list(spans), [], []]
     assert distill.teacher_scores(teacher.prepare(examples, DEV, tmp_path, device), DEV).f1 == 1  # from the cache
+
+
+@pytest.mark.parametrize("fine_tune", [False, True])
+def test_an_encoder_reads_the_capitals_that_its_vocabulary_lacks(fine_tune, tmp_path):
+    folder = save_tiny_bert(tmp_path / "encoder", BertModel, {"q": 1, "z": 2}, num_hidden_layers=1)
+    BertTokenizer.from_pretrained(folder, do_lower_case=False).save_pretrained(folder)
+    examples = [Example(f"买{letter}。", (Span(1, 2, "X"),) * (letter == "Q")) for letter in "QZ"] * 16
+    teacher = Teacher(folder, fine_tune=fine_tune, recipe=Recipe(8, 8, 0.005, encoder_share=1.0), partner=False)
+    tagger = teacher.prepare(examples, examples[:2], tmp_path)
+    assert tagger(["买Q。", "买Ｑ。", "买Z。"]) == [[Span(1, 2, "X")], [Span(1, 2, "X")], []]
+
+
+def test_only_what_a_vocabulary_lacks_is_respelled():
+    vocabulary = {token: index for index, token in enumerate([*SPECIAL, "a", "b", "B", "「", "湾", "灣", "东"])}
+    assert spelling_for(BertTokenizer(vocabulary, do_lower_case=False))("ABC“”灣東") == "aBC「”灣东"
+
+
+def test_the_axes_of_a_small_trial_are_not_kept_for_real_data(encoder, tmp_path, monkeypatch):
+    monkeypatch.setattr(components, "SAMPLE_CHARACTERS", 100)
+    reader = Reader(BertModel.from_pretrained(encoder), BertTokenizer.from_pretrained(encoder), "cpu")
+    samples = (TRAIN[:2], []), (TRAIN[:2], DEV * 3), (TRAIN, [])
+    trial, real, later = (components.Components(reader, *each, cache.Cache(tmp_path)).axes for each in samples)
+    assert not torch.equal(trial, real) and torch.equal(real, later)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "options"),
+    [
+        ("raw.txt", "\ufeff李雷\r\n韩梅\r\n".encode(), []),
+        ("raw.txt", "李雷\n韩梅".encode("gb18030"), ["--unlabelled-encoding", "gb18030"]),
+        ("raw.jsonl", rb'{"id": 1, "text": "\u674e\u96f7"}' + '\n{"text": "韩梅"}'.encode(), []),
+        ("raw.csv", "id,subject,body\n1,李雷,韩梅".encode(), ["--field", "subject", "--field", "body"]),
+    ],
+)
+def test_raw_text_is_lines_or_records(name, content, options, tmp_path, monkeypatch):
+    write_corpus(TRAIN, tmp_path / "train.jsonl", "jsonl")
+    (tmp_path / name).write_bytes(content)
+    read = []
+    monkeypatch.setattr(distill, "distill", lambda texts, **_: read.extend(texts) or {})
+    arguments = ["--train", tmp_path / "train.jsonl", "--unlabelled", tmp_path / name, "--output", tmp_path / "student"]
+    CliRunner().invoke(main, ["distill", "--teacher", "any", *map(str, arguments), *options])
+    assert read == ["李雷", "韩梅"]
 
 
 def test_a_partner_supplies_what_the_encoder_cannot_see(encoder, tmp_path):
@@ -248,6 +292,11 @@ def test_what_cannot_work_is_refused_before_the_teacher_runs(classifier, encoder
         run(Teacher(str(tmp_path / "bare")), tmp_path / "bare", overwrite=True)
     with pytest.raises(OSError, match="tokenizer"):
         run(Teacher(str(tmp_path / "bare")))
+    (other := tmp_path / "student" / "unfinished-run" / "checkpoint-1").mkdir(parents=True)
+    (other / "trainer_state.json").touch()
+    (other.parent / "fingerprint.txt").touch()
+    with pytest.raises(FileExistsError, match="unfinished run"):
+        run(Teacher("no such teacher"))
 
 
 @pytest.mark.parametrize(("kind", "fine_tune"), [("classifier", False), ("encoder", False), ("encoder", True)])

@@ -11,7 +11,7 @@ import click
 
 from ..corpora.example import Example, Origin
 from ..corpora.text_files import plain_suffix
-from ..corpora.text_records import RECORD_SUFFIXES, Layout, Record, plain_texts, rewrite_parquet, text_records, to_json
+from ..corpora.text_records import Layout, Record, default_fields, plain_texts, rewrite_parquet, text_records, to_json
 from ..corpora.writers import TOOLS, conll_lines, tool_lines
 from ..models.schemes import Span
 from .common import CORPUS
@@ -150,7 +150,7 @@ def tag(
     if texts and (file or fields):
         raise click.UsageError("Give either TEXT or --input. --field goes with a file or with standard input.")
     file = file or "-"
-    fields = fields or (("text",) if plain_suffix(file) in RECORD_SUFFIXES else ())
+    fields = fields or default_fields(file)
     if output_format == "redacted":
         if pick or exclude:
             raise click.UsageError("--format redacted keeps every text, so it takes neither --pick nor --exclude.")

@@ -136,6 +136,18 @@ def rewrite_parquet(
         writer.close()
 
 
+def default_fields(path: FilePath) -> tuple[str, ...]:
+    """Where the text is, if nobody says. Plain lines have no fields."""
+    return ("text",) if plain_suffix(path) in RECORD_SUFFIXES else ()
+
+
+def texts_in(path: FilePath, fields: Sequence[str], encoding: str) -> Iterator[str]:
+    """Those of its records, or its lines."""
+    if fields := fields or default_fields(path):
+        return (text for record in text_records(path, fields, encoding) for text in record.texts)
+    return plain_texts(path, encoding)
+
+
 def plain_texts(path: FilePath, encoding: str) -> Iterator[str]:
     """One text a line. Tagged as such, JSON would hide its names in escapes."""
     with closing(numbered_lines(path, encoding)) as lines:
@@ -143,7 +155,7 @@ def plain_texts(path: FilePath, encoding: str) -> Iterator[str]:
             if JSON_START.match(line):
                 raise ValueError(
                     f"{file_name(path)}:{number}: this is JSON, not plain text. "
-                    "To tag JSON lines as records, name the field with the text, as in --field text"
+                    "To read JSON lines as records, name the field with the text, as in --field text"
                 )
             yield line
             if line.strip():
@@ -275,7 +287,7 @@ def _header(lines: Lines, field: str, name: str) -> tuple[list[str], str]:
         if len(seen) > MAX_TITLE_LINES:
             break
     error = _no_field(field, *(seen[0] if seen else ([], name)))
-    raise ValueError(f"{error}. For plain lines without a heading, leave out --field and pipe the file in")
+    raise ValueError(f"{error}. For plain lines without a heading, leave out --field and end its name in .txt")
 
 
 def _check_distinct(names: list[str], place: str) -> None:

@@ -20,19 +20,23 @@ def fingerprint(parts: Iterable[object]) -> str:
     return digest.hexdigest()[:24]
 
 
-def claim(folder: Path, run: str, overwrite: bool) -> None:
-    """Prepare `folder` for the run with the fingerprint `run`. Only `overwrite` deletes another healthy run."""
-    file = folder / FINGERPRINT_FILE
-    if not file.exists() and any(folder.glob("*")):
+def check_free(folder: Path, overwrite: bool) -> None:
+    """Whether a new run may replace what `folder` holds. Only `overwrite` deletes another healthy run."""
+    if not (folder / FINGERPRINT_FILE).exists() and any(folder.glob("*")):
         raise FileExistsError(f"{folder} has no {FINGERPRINT_FILE} to tell what run it is from. Move or delete it.")
-    if any(folder.glob(STATES)):
-        if file.read_text("utf-8-sig", "replace").strip() == run:
-            return
-        if not (overwrite or (folder / DIVERGED_FILE).exists()):
-            raise FileExistsError(
-                f"{folder} holds an unfinished run with other data or settings. "
-                "Repeat its command to resume it, or pass --overwrite."
-            )
+    if any(folder.glob(STATES)) and not (overwrite or (folder / DIVERGED_FILE).exists()):
+        raise FileExistsError(
+            f"{folder} holds an unfinished run with other data or settings. "
+            "Repeat its command to resume it, or pass --overwrite."
+        )
+
+
+def claim(folder: Path, run: str, overwrite: bool) -> None:
+    """Prepare `folder` for the run with the fingerprint `run`."""
+    file = folder / FINGERPRINT_FILE
+    if any(folder.glob(STATES)) and file.exists() and file.read_text("utf-8-sig", "replace").strip() == run:
+        return
+    check_free(folder, overwrite)
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True, exist_ok=True)
     file.write_text(run)

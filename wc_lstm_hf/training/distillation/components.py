@@ -1,7 +1,8 @@
 """A frozen transformer's states, narrowed to their principal components and kept on disk at a byte each."""
 
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 
 import numpy as np
 import torch
@@ -17,11 +18,14 @@ STEPS_A_UNIT = 8  # the components have a mean square of 1, and hardly any lies 
 
 
 class Components:
-    """The axes come from the first `sample` that the cache sees, so that new labels need no new reading."""
+    """The axes come from the first full sample that the cache sees, so that new labels need no new reading."""
 
-    def __init__(self, reader: Reader, sample: Sequence[Example], cache: Cache) -> None:
-        self.reader = reader
-        axes = cache.depending_on(COMPONENTS).array("axes", lambda: self._principal_axes(sample))
+    def __init__(self, reader: Reader, examples: Sequence[Example], raw: Iterable[Example], cache: Cache) -> None:
+        """The sample is of `examples`, filled up from `raw`."""
+        self.reader, candidates = reader, chain(random.Random(0).sample(examples, len(examples)), raw)
+        sample = next(chunks := chunk_stream((example.text for example in candidates), SAMPLE_CHARACTERS))
+        trial = None if next(chunks, None) else sample  # the axes of so little text would serve real data badly
+        axes = cache.depending_on(COMPONENTS, trial).array("axes", lambda: self._principal_axes(sample))
         self.axes, self.cache = torch.tensor(axes, device=reader.device), cache.depending_on(axes.tobytes())
         self.size = axes.shape[1]
 
@@ -44,10 +48,8 @@ class Components:
         for texts, states in self.cache.shards("states", examples, self.read):
             yield from by_text(texts, states)
 
-    def _principal_axes(self, sample: Sequence[Example]) -> np.ndarray:
+    def _principal_axes(self, texts: Sequence[str]) -> np.ndarray:
         """[width + 1, components]: a matrix and then an offset, which give components of mean 0 and mean square 1."""
-        shuffled = random.Random(0).sample([example.text for example in sample], len(sample))
-        texts = next(chunk_stream(shuffled, SAMPLE_CHARACTERS))
         units = self.reader.read(texts, lambda output: output.last_hidden_state.float())
         vectors = np.array([vector for each in units for *_, vector in each], np.float64)
         variances, axes = np.linalg.eigh(np.cov(vectors.T))

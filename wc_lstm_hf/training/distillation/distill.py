@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...checkpoints import CONFIG_FILE, check_output, quiet_transformers
+from ...checkpoints import CONFIG_FILE, WORK_FOLDER, check_output, quiet_transformers
 from ...corpora.example import Example
 from ...corpora.loading import Corpus, read_corpus
 from ...models.schemes import Span
@@ -24,6 +24,7 @@ from ..encoding import Pieces, cut_examples
 from ..evaluation import is_nested, types_in
 from ..model_card import Source
 from ..recipes import RECIPES, Recipe
+from ..run_folder import check_free
 from ..scores import Scores, score_spans
 from ..soft_labels import SoftLabels, unlabelled
 from ..start import Start, resolve_start
@@ -76,6 +77,8 @@ def distill(
         raise ValueError("Distillation runs in one process. Start it without a launcher.")
     origin = resolve_start(start, recipe, **starting)
     check_output(output, overwrite, paths_among(corpus, dev, teacher.name, origin.folder, *starting.values(), *sources))
+    if not any(cache.glob(f"student-*/{CONFIG_FILE}")):  # then no run in `output` can be the second stage of this one
+        check_free(output / WORK_FOLDER, overwrite)
     corpus = read_corpus(corpus)
     examples, dev = read_splits(corpus, dev)
     if is_nested([*examples, *dev]):
@@ -85,7 +88,7 @@ def distill(
     if not (characters := sum(len(piece.text) for piece in filter(is_new, raw))):
         raise ValueError("There is no unlabelled text to learn from.")
 
-    tagger = teacher.prepare(examples, dev, cache, device, origin if start else None)
+    tagger = teacher.prepare(examples, dev, cache, device, origin if start else None, raw, recipe.bfloat16)
     results = {"teacher": Result(teacher_scores(tagger, dev), _speed(tagger, dev, TIMED_CHARACTERS["teacher"]))}
     logger.info(f"The teacher's dev F1 is {results['teacher'].scores.f1:.2%}.")
     student = tagger.cache.depending_on(
@@ -100,7 +103,8 @@ def distill(
     frozen = {name: value for name, value in recipe.config.items() if name.startswith("freeze_")}
     last = replace(RECIPES["finish"], bfloat16=recipe.bfloat16, config=frozen)
     halfway = replace(resolve_start(first_stage, last), source=origin.source)
-    credit = Source(teacher.name, f"teacher: labelled {characters:,} characters", "see its card")
+    use = f"teacher: labelled {characters:,} characters for a first stage. The settings here are the second's"
+    credit = Source(teacher.name + (f"@{teacher.revision}" if teacher.revision else ""), use, "see its card")
     train_from(halfway, examples, dev, output, last, seed, device, overwrite, [*sources, credit])
     predict = Tagger.from_pretrained(output, device=device).spans
     scores = _scores(dev, predict([example.text for example in dev]))

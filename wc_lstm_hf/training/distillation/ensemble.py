@@ -1,7 +1,7 @@
 """The default teacher: a head over a frozen transformer, and a WC-LSTM of the same data, which errs elsewhere."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -38,6 +38,7 @@ class FrozenTeacher:
         reader: Reader,
         examples: Sequence[Example],
         dev: Sequence[Example],
+        raw: Iterable[Example],
         recipe: Recipe,
         cache: Cache,
         partner: Path | None,
@@ -47,7 +48,7 @@ class FrozenTeacher:
         if set(fields["head_types"]) != set(types):
             raise ValueError(f"{partner} does not have the types {listed(types)}, and only those.")
         config = CRFConfig(id2label=dict(enumerate(bio_labels(fields["head_types"]))), tag_scheme=fields["tag_scheme"])
-        self.reader, self.components = reader, Components(reader, examples, cache)
+        self.reader, self.components = reader, Components(reader, examples, raw, cache)
         self.head, self.cache = trained_head(self.components, config, examples, dev, recipe)
         self.states, self.types, self.share = self.head.crf.states, self.head.crf.states.types, 0.0
         self.partner: Any = partner and Tagger.from_pretrained(partner, device=str(reader.device)).emitter

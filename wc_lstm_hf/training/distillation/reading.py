@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
 from ...devices import checked_device, has_bfloat16
+from ...models.folding import Folding
 from ...tagging.batching import group_by_length
 from ...tagging.engines.onnx import fastest_precision
 
@@ -104,8 +105,8 @@ class Int8Linear(nn.Module):
 class Reader:
     """A frozen transformer with its tokenizer: in int8 on a CPU, and in half precision on a GPU."""
 
-    def __init__(self, model: Any, tokenizer: Any, device: str) -> None:
-        self.device, self.tokenizer = checked_device(device), tokenizer
+    def __init__(self, model: Any, tokenizer: Any, device: str, spelling: Folding | None = None) -> None:
+        self.device, self.tokenizer, self.spelling = checked_device(device), tokenizer, spelling
         half = torch.bfloat16 if has_bfloat16(self.device) else torch.float16
         self.model = model.eval().to(self.device, torch.float32 if device == "cpu" else half)
         if device == "cpu" and fastest_precision() == "int8":
@@ -116,7 +117,8 @@ class Reader:
 
     def read(self, texts: Sequence[str], pick: Callable[[Any], Tensor]) -> list[list[tuple[int, int, np.ndarray]]]:
         """For each text, each unit's start and end, and its entry of `pick(output)`, which is [batch, tokens, ...]."""
-        windows = cut_windows(texts, self.model.config, self.tokenizer)
+        spelled = self.spelling.fold_all(list(texts)) if self.spelling else texts
+        windows = cut_windows(spelled, self.model.config, self.tokenizer)
         results: list[list[tuple[int, int, np.ndarray]]] = [[] for _ in texts]
         for window, values in zip(windows, self._run(windows, pick), strict=True):
             units = results[window.owner]

@@ -2,8 +2,8 @@
 
 import logging
 import shutil
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +30,7 @@ from ..trainer import RecipeTrainer, training_arguments
 from .cache import Cache, files_version
 from .ensemble import FrozenTeacher, trained_partner
 from .reading import Reader, cut_windows
+from .spelling import spelling_for
 
 logger = logging.getLogger(__name__)
 
@@ -64,10 +65,12 @@ class Teacher:
         folder: Path,
         device: str = "cpu",
         start: Start | None = None,
+        raw: Iterable[Example] = (),
+        bfloat16: bool = True,
     ) -> "FrozenTeacher | Classifier":
         """What tags texts with the types of `examples`. Any training is kept in `folder`.
 
-        A partner is trained from `start`, if that is given and brings no other type.
+        A partner is trained from `start`, if that is given and brings no other type. `raw` is the text to be labelled.
         """
         config, types = AutoConfig.from_pretrained(self.name, revision=self.revision), types_in(examples)
         if config.model_type in FAMILY_FILES:
@@ -88,25 +91,28 @@ class Teacher:
         layers = self.layer or (depth if self.fine_tune else round(depth * 2 / 3))
         if not 0 <= layers <= depth:
             raise ValueError(f"{self.name} has {depth} layers, so it has no layer {layers}.")
-        cache = cache.depending_on(layers)
+        spelling = spelling_for(tokenizer)  # a token classifier has learned its own tokenizer's gaps, and gets none
+        cache = cache.depending_on(layers, spelling.sources, spelling.targets)
+        recipe = self.recipe or (FINE_TUNING_RECIPE if self.fine_tune else HEAD_RECIPE)
+        recipe = recipe if bfloat16 else replace(recipe, bfloat16=False)
         if not self.fine_tune:
-            reader = Reader(self._load(AutoModel, num_hidden_layers=layers), tokenizer, device)
-            partner, default = self.partner, RECIPES["default"]
+            reader = Reader(self._load(AutoModel, num_hidden_layers=layers), tokenizer, device, spelling)
+            partner, default = self.partner, replace(RECIPES["default"], bfloat16=bfloat16)
             if partner is True:
                 if not start or start.enclosing_types or not set(start.types) <= set(types):
                     start = resolve_start(None, default)
                 partner = trained_partner(start, examples, dev, default, Cache(folder), device)
-            return FrozenTeacher(reader, examples, dev, self.recipe or HEAD_RECIPE, cache, partner or None)
+            return FrozenTeacher(reader, examples, dev, raw, recipe, cache, partner or None)
 
-        recipe = self.recipe or FINE_TUNING_RECIPE
         cache = cache.depending_on(examples, recipe)
         if not ((tuned := cache.path("teacher")) / CONFIG_FILE).exists():
             logger.info(f"Fine-tuning {self.name} as the teacher.")
             set_seed(0)  # one teacher serves the students of all seeds
             labels = dict(enumerate(bio_labels(types)))
             model = self._load(AutoModelForTokenClassification, id2label=labels, num_hidden_layers=layers)
-            _fine_tune(model, tokenizer, examples, recipe, tuned, device)
-        reader = Reader(AutoModelForTokenClassification.from_pretrained(tuned), tokenizer, device)
+            spelled = [replace(example, text=spelling(example.text)) for example in examples]
+            _fine_tune(model, tokenizer, spelled, recipe, tuned, device)
+        reader = Reader(AutoModelForTokenClassification.from_pretrained(tuned), tokenizer, device, spelling)
         return Classifier(reader, types, {}, cache)
 
     def _load(self, kind: Any, **settings: Any) -> Any:
