@@ -1,6 +1,6 @@
 """Train and score on the public corpora. Finished runs are kept in --runs, so the command resumes.
 
-python -m benchmarks.accuracy defaults msra options paper paper-msra paper-sgd skip-gram skip-gram-msra
+python -m benchmarks.accuracy defaults msra options paper paper-msra skip-gram skip-gram-msra
 """
 
 import logging
@@ -112,7 +112,6 @@ SUITES = {
     "skip-gram-msra": [skip_gram_row("MSRA", "average", replace(RECIPES["paper-large"], **MSRA_SCHEDULE), 1)],
     "paper": [row for corpus in ("Resume", "Weibo") for row in paper_rows(corpus, RECIPES["paper-adamw"], 3)],
     "paper-msra": paper_rows("MSRA", replace(RECIPES["paper-large"], **MSRA_SCHEDULE), 1),
-    "paper-sgd": [Row("Resume", "longest, SGD", RECIPES["paper"], 1, PAPER["Resume"]["longest"])],
 }
 
 

@@ -2,6 +2,7 @@
 
 python -m benchmarks.distillation Weibo "CLUENER 1500" CLUENER "MSRA 1500" MSRA [--device cuda]
 python -m benchmarks.distillation "CLUENER 1500" --characters 500000 --options
+python -m benchmarks.distillation "CLUENER 1500" --text own
 
 The teacher's work and each student's scores are kept in --runs, so the command resumes. Corpora with the same raw text
 share the teacher's reading of it, and so the principal axes of the first of them to be run.
@@ -26,11 +27,14 @@ from .common import parser, print_header, print_row, remembered
 
 NEWS = ["news_crud_2023", "news_events", "news_xinwen_lianbo"]
 SIMILAR_TEXT = {"Weibo": ["weibo"]}  # the other corpora are nearest to the news
+OWN_TEXT = "own"  # for "MSRA 1500", all of MSRA's training text, without its labels
 OPTIONS = {"hard labels": {"soft_labels": False}, "no partner": {"partner": False}}
 LAYERS = (4, 12)  # only their teachers are scored, as each would have to read the raw text again
 
 
-def raw_text(data, names, characters):
+def raw_text(data, corpus, names, characters):
+    if names == [OWN_TEXT]:
+        return sample([example.text for example in splits(data, corpus.split()[0])[0]], characters)
     files = [f"unlicensed/{name}" for name in names]
     if unknown := set(files) - set(sources(data, "unlicensed")):
         raise SystemExit(f"{data / 'raw'} has no {', '.join(sorted(unknown))}.")
@@ -69,7 +73,7 @@ def main(data, corpora, characters, text, seeds, options, device, runs, **teachi
     print_header("Corpus", "Teacher", "Its dev F1", "Its test F1", "Student's dev F1", "Test F1", "Texts not in train")
     for corpus in corpora:
         names = text or SIMILAR_TEXT.get(corpus, NEWS)
-        texts = raw_text(data, names, characters)
+        texts = raw_text(data, corpus, names, characters)
         for name, row in rows.items():
             print_row(corpus, name, *cells(splits(data, corpus), texts, *row, runs / names[0], device))
 
@@ -80,7 +84,9 @@ if __name__ == "__main__":
     arguments = parser(__doc__)
     arguments.add_argument("corpora", nargs="+", help="as `benchmarks.accuracy` names them")
     arguments.add_argument("--characters", type=int, default=2_000_000, help="of raw text")
-    arguments.add_argument("--text", nargs="+", help="files of raw/unlicensed; by default the most similar")
+    arguments.add_argument(
+        "--text", nargs="+", help=f"files of raw/unlicensed, or {OWN_TEXT}; by default the most similar"
+    )
     arguments.add_argument("--seeds", type=int, default=3)
     arguments.add_argument("--options", action="store_true", help="also with each of the teacher's options changed")
     arguments.add_argument("--teacher", dest="name", default="google-bert/bert-base-chinese")
