@@ -16,7 +16,7 @@ from functools import partial
 from pathlib import Path
 
 from scripts.held_out import usable
-from scripts.raw_text import passages, sample, sources
+from scripts.raw_text import NEWS, passages, sample, sources
 from wc_lstm_hf.training.distillation.distill import distill, teacher_scores
 from wc_lstm_hf.training.distillation.teacher import Teacher
 from wc_lstm_hf.training.recipes import RECIPES
@@ -25,7 +25,6 @@ from . import starts
 from .accuracy import splits, summary, test_figures
 from .common import parser, print_header, print_row, remembered
 
-NEWS = ["news_crud_2023", "news_events", "news_xinwen_lianbo"]
 SIMILAR_TEXT = {"Weibo": ["weibo"]}  # the other corpora are nearest to the news
 OWN_TEXT = "own"  # for "MSRA 1500", all of MSRA's training text, without its labels
 OPTIONS = {"hard labels": {"soft_labels": False}, "no partner": {"partner": False}}

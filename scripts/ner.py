@@ -10,6 +10,7 @@ import argparse
 import json
 import logging
 import random
+from collections.abc import Iterable
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -20,7 +21,7 @@ from wc_lstm_hf.corpora.example import Example
 from wc_lstm_hf.training.distillation.distill import absent_from, teach, teacher_scores
 from wc_lstm_hf.training.distillation.teacher import Teacher
 from wc_lstm_hf.training.encoding import Pieces
-from wc_lstm_hf.training.recipes import HEAD_RECIPE, RECIPES
+from wc_lstm_hf.training.recipes import HEAD_RECIPE, RECIPES, Recipe
 from wc_lstm_hf.training.start import resolve_start
 
 from .materials import Materials
@@ -31,7 +32,8 @@ from .teacher import BERT
 TEACHER = Teacher(BERT, recipe=replace(HEAD_RECIPE, epochs=4))
 CONFIG = FROZEN | {"dropout": 0.0}  # the network is too small to fit this much text, let alone to overfit it
 RECIPE = replace(RECIPES["student"], epochs=5, batch_size=64, learning_rate=8e-3, encoder_share=0.5, config=CONFIG)
-CANDIDATES, PASSAGE_CHARACTERS = 4, 40  # drawn for each passage that is kept; their usual length
+CACHE = Path("runs/ner-cache")
+CANDIDATES, PASSAGE_CHARACTERS = 2, 40  # drawn for each passage that is kept; their usual length
 
 
 def new_texts(materials: Materials, tagger: Tagger, known: set[str], characters: int, seed: int) -> list[str]:
@@ -55,17 +57,31 @@ def texts_by_round(materials: Materials, rounds: int, tagger: str, characters: i
     return texts
 
 
+def teach_on(
+    texts: Iterable[str],
+    materials: Materials,
+    start: str | Path | None,
+    partner: Path | None,
+    recipe: Recipe,
+    output: Path,
+    cache: Path,
+    seed: int,
+    device: str = "cpu",
+) -> None:
+    """Train on `texts` as the teacher labels them, and on our corpus with the copies that `seed` gives."""
+    dev, raw = materials.labelled["own dev"], Pieces(map(Example, texts))
+    teacher = replace(TEACHER, partner=partner or True).prepare(labelled_examples(materials), dev, cache, device)
+    print(f"The teacher's dev F1: {100 * teacher_scores(teacher, dev).f1:.2f}")
+    origin, copies = resolve_start(start or partner, recipe), with_copies(materials, seed)
+    teach(origin, teacher, raw, absent_from([*copies, *dev]), copies, dev, output, recipe, device=device)
+
+
 def main(
     rounds: int, output: Path, tagger: str, partner: Path | None, characters: int, start: str, cache: Path, device: str
 ) -> None:
     check_output(output, overwrite=False)
-    materials = Materials()
-    texts, dev = texts_by_round(materials, rounds, tagger, characters, cache), materials.labelled["own dev"]
-    examples, raw = labelled_examples(materials), Pieces(map(Example, chain(*texts)))
-    teacher = replace(TEACHER, partner=partner or True).prepare(examples, dev, cache, device)
-    print(f"The teacher's dev F1: {100 * teacher_scores(teacher, dev).f1:.2f}")
-    origin, copies = resolve_start(start or partner, RECIPE), with_copies(materials, rounds)
-    teach(origin, teacher, raw, absent_from([*copies, *dev]), copies, dev, output, RECIPE, device=device)
+    texts = texts_by_round(materials := Materials(), rounds, tagger, characters, cache)
+    teach_on(chain(*texts), materials, start, partner, RECIPE, output, cache, rounds, device)
 
 
 if __name__ == "__main__":
@@ -75,8 +91,8 @@ if __name__ == "__main__":
     parser.add_argument("--output", type=Path, required=True)
     parser.add_argument("--tagger", default="ner")
     parser.add_argument("--partner", type=Path, help="`scripts.ner_finish` of the start, to label beside the teacher")
-    parser.add_argument("--characters", type=int, default=1_400_000, help="about so many in a new round")
+    parser.add_argument("--characters", type=int, default=15_000_000, help="about so many in a new round")
     parser.add_argument("--start", help="by default the partner")
-    parser.add_argument("--cache", type=Path, default=Path("runs/ner-cache"))
+    parser.add_argument("--cache", type=Path, default=CACHE)
     parser.add_argument("--device", default="cpu")
     main(**vars(parser.parse_args()))

@@ -11,6 +11,7 @@ LONGEST = 120
 SENTENCE = re.compile(r".+?(?:[。！？!?]+[”’」』）)]*|$)")
 CLAUSES = re.compile(rf".{{1,{LONGEST - 1}}}(?:[，,；;：]|$)|.{{1,{LONGEST}}}")
 BLOCK_LINES, MOST_BLOCKS, BLOCK_SHARE = 10, 120, 0.025
+NEWS = ["news_crud_2023", "news_events", "news_xinwen_lianbo"]  # of the unlicensed text
 
 
 def sources(data: Path, terms: str) -> list[str]:

@@ -11,7 +11,7 @@ from huggingface_hub import ModelCard
 from miniature import PLACES, Miniature, modules_of, run, save_bert
 from safetensors.numpy import load_file
 
-from scripts import bundling, held_out, own_corpus, picture, pp, raw_text, teacher
+from scripts import bundling, held_out, ner_news, own_corpus, picture, pp, raw_text, teacher
 from scripts.materials import Materials
 from wc_lstm_hf import Tagger, WCLSTMModel, pretrained, pretrained_path
 from wc_lstm_hf.tagging.engines.cache import BUNDLED_GRAPHS
@@ -121,6 +121,17 @@ def test_ner_finish(ner, monkeypatch):
         run("scripts.ner_finish", ner, f"finished-{factor}", "--partner", ner)
     before, after = found("finished-1.0"), found("finished-0.5")
     assert before and list(after) == list(before) and all(after[span] < before[span] for span in before)
+
+
+def test_ner_news(mini, ner, monkeypatch):
+    monkeypatch.setattr("scripts.ner_finish.FACTORS", np.array([1.0]))
+    monkeypatch.setattr("scripts.ner_news.RECIPE", replace(ner_news.RECIPE, epochs=1))
+    options = "--partner", ner, "--data", mini.data, "--characters", 500, "--mixes", "news"
+    run("scripts.ner_news", ner, "trial", *options)
+    assert (4, 6, "LOC") in found("trial/news")
+    without, with_news = (ner_news.mixed_texts(mix, mini.data, 500, Path("runs/ner-cache")) for mix in ner_news.MIXES)
+    news = {text for name in raw_text.NEWS for text in raw_text.passages(mini.data, f"unlicensed/{name}")}
+    assert news.isdisjoint(without) and with_news[-1] in news and with_news[0] == without[0]
 
 
 def test_bundling(start, ner, package, monkeypatch):

@@ -1,0 +1,52 @@
+"""Measure what unlicensed news would add to `ner`. The results may not be shipped.
+
+python -m scripts.ner_news runs/taught runs/with-news --partner runs/untaught
+
+It goes on from the result of `scripts.ner` twice, on the same amount of text: `news` has news and open text in equal
+parts, and `open` has only open text. `benchmarks.general --model` scores each.
+"""
+
+import argparse
+import json
+import logging
+from dataclasses import replace
+from pathlib import Path
+
+from wc_lstm_hf.tagging.batching import chunk_stream
+
+from . import ner, ner_finish
+from .held_out import usable
+from .materials import Materials
+from .raw_text import NEWS, passages, sample
+
+RECIPE = replace(ner.RECIPE, epochs=2, learning_rate=3e-3)
+MIXES = ("open", "news")
+
+
+def mixed_texts(mix: str, data: Path, characters: int, cache: Path) -> list[str]:
+    """The open text is the start of the first round's, which the teacher has read."""
+    taught = json.loads((cache / "round-1.json").read_bytes())
+    if mix == "open":
+        return next(chunk_stream(taught, 2 * characters))
+    news = [text for name in NEWS for text in usable(data, passages(data, f"unlicensed/{name}"))]
+    return next(chunk_stream(taught, characters)) + sample(news, characters)
+
+
+def main(taught: Path, output: Path, partner: Path, mixes: list[str], characters: int, data: Path, cache: Path) -> None:
+    for mix in mixes:
+        texts, halfway = mixed_texts(mix, data, characters, cache), output / f"{mix}-taught"
+        ner.teach_on(texts, Materials(), taught, partner, RECIPE, halfway, cache, seed=0)
+        ner_finish.main(halfway, output / mix, partner)
+
+
+if __name__ == "__main__":
+    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("taught", type=Path)
+    parser.add_argument("output", type=Path)
+    parser.add_argument("--partner", type=Path, required=True)
+    parser.add_argument("--mixes", nargs="+", choices=MIXES, default=MIXES)
+    parser.add_argument("--characters", type=int, default=5_000_000, help="of news")
+    parser.add_argument("--data", type=Path, default=Path("../shared/data"))
+    parser.add_argument("--cache", type=Path, default=ner.CACHE)
+    main(**vars(parser.parse_args()))
