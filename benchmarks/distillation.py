@@ -1,7 +1,7 @@
 """Distil BERT over raw text that stands in for a user's own, and score the teacher and its students.
 
 python -m benchmarks.distillation Weibo "CLUENER 1500" CLUENER "MSRA 1500" MSRA [--device cuda]
-python -m benchmarks.distillation "CLUENER 1500" --characters 500000 --options
+python -m benchmarks.distillation "CLUENER 1500" --options
 python -m benchmarks.distillation "CLUENER 1500" --text own
 
 The teacher's work and each student's scores are kept in --runs, so the command resumes. Corpora with the same raw text
@@ -25,7 +25,7 @@ from . import starts
 from .accuracy import splits, summary, test_figures
 from .common import parser, print_header, print_row, remembered
 
-SIMILAR_TEXT = {"Weibo": ["weibo"]}  # the other corpora are nearest to the news
+SIMILAR_TEXT = {"Weibo": ["weibo"], "CLUENER": ["news_headlines"]}  # chosen on dev. The others take the news
 OWN_TEXT = "own"  # for "MSRA 1500", all of MSRA's training text, without its labels
 OPTIONS = {"hard labels": {"soft_labels": False}, "no partner": {"partner": False}}
 LAYERS = (4, 12)  # only their teachers are scored, as each would have to read the raw text again
@@ -71,7 +71,7 @@ def main(data, corpora, characters, text, seeds, options, device, runs, **teachi
         rows |= {f"layer {layer}": (replace(teacher, layer=layer), 0) for layer in LAYERS}
     print_header("Corpus", "Teacher", "Its dev F1", "Its test F1", "Student's dev F1", "Test F1", "Texts not in train")
     for corpus in corpora:
-        names = text or SIMILAR_TEXT.get(corpus, NEWS)
+        names = text or SIMILAR_TEXT.get(corpus.split()[0], NEWS)
         texts = raw_text(data, corpus, names, characters)
         for name, row in rows.items():
             print_row(corpus, name, *cells(splits(data, corpus), texts, *row, runs / names[0], device))
@@ -82,7 +82,7 @@ if __name__ == "__main__":
     logging.getLogger("wc_lstm_hf").setLevel(logging.INFO)
     arguments = parser(__doc__)
     arguments.add_argument("corpora", nargs="+", help="as `benchmarks.accuracy` names them")
-    arguments.add_argument("--characters", type=int, default=2_000_000, help="of raw text")
+    arguments.add_argument("--characters", type=int, default=2_000_000, help="of raw text, at most")
     arguments.add_argument(
         "--text", nargs="+", help=f"files of raw/unlicensed, or {OWN_TEXT}; by default the most similar"
     )
