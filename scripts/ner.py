@@ -1,9 +1,9 @@
 """One round of teaching `ner`: choose new text, let the frozen teacher label it, and train on all the rounds' text.
 
-python -m scripts.ner 1 --output runs/taught --tagger ner --partner runs/untaught
+python -m scripts.ner 1 --output runs/ner --tagger ner --partner runs/untaught
 
 Half of a round's text is where `--tagger`, the last round's result, is least sure. Texts and the teacher's states stay
-in `--cache`, so a round with more labelled passages costs only a new head. `scripts.ner_finish` takes the result.
+in `--cache`, so a round with more labelled passages costs only a new head.
 """
 
 import argparse
@@ -24,9 +24,10 @@ from wc_lstm_hf.training.encoding import Pieces
 from wc_lstm_hf.training.recipes import HEAD_RECIPE, RECIPES, Recipe
 from wc_lstm_hf.training.start import resolve_start
 
+from .calibrating import calibrate
 from .materials import Materials
 from .mixing import Mix, most_doubtful_first
-from .ner_finish import FROZEN, labelled_examples, with_copies
+from .ner_partner import FROZEN, labelled_examples, with_copies
 from .teacher import BERT
 
 TEACHER = Teacher(BERT, recipe=replace(HEAD_RECIPE, epochs=4))
@@ -68,12 +69,13 @@ def teach_on(
     seed: int,
     device: str = "cpu",
 ) -> None:
-    """Train on `texts` as the teacher labels them, and on our corpus with the copies that `seed` gives."""
+    """Train on `texts` as the teacher labels them, and on our corpus with the copies that `seed` gives; calibrate."""
     dev, raw = materials.labelled["own dev"], Pieces(map(Example, texts))
     teacher = replace(TEACHER, partner=partner or True).prepare(labelled_examples(materials), dev, cache, device)
     print(f"The teacher's dev F1: {100 * teacher_scores(teacher, dev).f1:.2f}")
     origin, copies = resolve_start(start or partner, recipe), with_copies(materials, seed)
     teach(origin, teacher, raw, absent_from([*copies, *dev]), copies, dev, output, recipe, device=device)
+    calibrate(output, dev)
 
 
 def main(
@@ -90,7 +92,7 @@ if __name__ == "__main__":
     parser.add_argument("rounds", type=int)
     parser.add_argument("--output", type=Path, required=True)
     parser.add_argument("--tagger", default="ner")
-    parser.add_argument("--partner", type=Path, help="`scripts.ner_finish` of the start, to label beside the teacher")
+    parser.add_argument("--partner", type=Path, help="what `scripts.ner_partner` gives")
     parser.add_argument("--characters", type=int, default=15_000_000, help="about so many in a new round")
     parser.add_argument("--start", help="by default the partner")
     parser.add_argument("--cache", type=Path, default=CACHE)

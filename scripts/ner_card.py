@@ -12,7 +12,7 @@ from wc_lstm_hf.training.model_card import Source, write_model_card
 
 from .bundling import publish_card
 from .general_tests import general_tests, score_types
-from .ner_finish import LAST_STAGE
+from .ner import RECIPE
 from .own_corpus import DOMAINS, NAME_TYPES, TYPES, held_out_passages
 
 BY_SA = "CC BY-SA"
@@ -37,9 +37,8 @@ public corpora have conventions of their own, and count PER, LOC and ORG alone; 
 GPE as LOC. Nothing of MSRA, Weibo or CLUENER was trained on. `Tagger` also finds phone numbers and other identifiers,
 with patterns that are no part of the model or of these scores.
 
-It learned from our corpus, and from the soft labels that a head over a frozen BERT, together with a WC-LSTM, gave to
-2 million characters. The settings above are those of its last stage, on our corpus alone. A quarter of each weight
-comes from the model as it was before the teacher.
+It learned from our corpus alone, and then from that and the soft labels that a head over a frozen BERT, together with
+a WC-LSTM, gave to 17 million characters. The settings above are those of the second stage.
 
 Known weaknesses, from the errors on our dev set:
 
@@ -63,9 +62,7 @@ def main(data: Path) -> None:
     }
     config = WCLSTMConfig.from_pretrained(tagger.folder)
     settings = {name: getattr(config, name) for name in ("strategy", "projection_size", "hidden_size")}
-    settings |= {
-        name: getattr(LAST_STAGE, name) for name in ("epochs", "learning_rate", "encoder_share", "adversarial")
-    }
+    settings |= {name: getattr(RECIPE, name) for name in ("epochs", "batch_size", "learning_rate", "encoder_share")}
     details = {"data": SOURCES, "settings": settings, "scores": scores, "license": "cc-by-sa-4.0", "notes": NOTES}
     publish_card(write_model_card(PACKAGED / "ner", name="ner", config=config, bundled_as="ner", **details), "ner")
 

@@ -1,6 +1,6 @@
 """Measure what unlicensed news would add to `ner`. The results may not be shipped.
 
-python -m scripts.ner_news runs/taught runs/with-news --partner runs/untaught
+python -m scripts.ner_news runs/ner runs/with-news --partner runs/untaught
 
 It goes on from the result of `scripts.ner` twice, on the same amount of text: `news` has news and open text in equal
 parts, and `open` has only open text. `benchmarks.general --model` scores each.
@@ -14,7 +14,7 @@ from pathlib import Path
 
 from wc_lstm_hf.tagging.batching import chunk_stream
 
-from . import ner, ner_finish
+from . import ner
 from .held_out import usable
 from .materials import Materials
 from .raw_text import NEWS, passages, sample
@@ -34,9 +34,8 @@ def mixed_texts(mix: str, data: Path, characters: int, cache: Path) -> list[str]
 
 def main(taught: Path, output: Path, partner: Path, mixes: list[str], characters: int, data: Path, cache: Path) -> None:
     for mix in mixes:
-        texts, halfway = mixed_texts(mix, data, characters, cache), output / f"{mix}-taught"
-        ner.teach_on(texts, Materials(), taught, partner, RECIPE, halfway, cache, seed=0)
-        ner_finish.main(halfway, output / mix, partner)
+        texts = mixed_texts(mix, data, characters, cache)
+        ner.teach_on(texts, Materials(), taught, partner, RECIPE, output / mix, cache, seed=0)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Rebuild everything that ships, in miniature and outside the repository."""
 
 import json
+import shutil
 from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
@@ -11,7 +12,7 @@ from huggingface_hub import ModelCard
 from miniature import PLACES, Miniature, modules_of, run, save_bert
 from safetensors.numpy import load_file
 
-from scripts import bundling, held_out, ner_news, own_corpus, picture, pp, raw_text, teacher
+from scripts import bundling, calibrating, held_out, ner_news, ner_partner, own_corpus, picture, pp, raw_text, teacher
 from scripts.materials import Materials
 from wc_lstm_hf import Tagger, WCLSTMModel, pretrained, pretrained_path
 from wc_lstm_hf.tagging.engines.cache import BUNDLED_GRAPHS
@@ -26,6 +27,7 @@ PARTS |= {"general_tests": "ner_card", "pp_recombining": "pp_data"}
 SMALL = {"imitating.BATCH_CHARACTERS": 300, "imitating.SORTED_TEXTS": 200, "start.STEPS": 2}
 SMALL |= {"teacher.EPOCHS": 2, "teacher.IMITATED_LAYER": 1, "teacher.BATCH_CHARACTERS": 300}
 SMALL |= {"pp.TAUGHT": replace(pp.TAUGHT, epochs=2, batch_size=16), "pp.FINISH": replace(pp.FINISH, epochs=1)}
+SMALL |= {"calibrating.FACTORS": np.array([1.0])}
 SENTENCE = "王小明在杭州参观了华为公司的工厂。"
 
 
@@ -114,17 +116,20 @@ def test_ner(ner):
     assert (4, 6, "LOC") in found(ner)
 
 
-def test_ner_finish(ner, monkeypatch):
-    monkeypatch.setattr("scripts.ner_finish.LAST_STAGE", Recipe(epochs=1))
-    for factor in (1.0, 0.5):
-        monkeypatch.setattr("scripts.ner_finish.FACTORS", np.array([factor]))
-        run("scripts.ner_finish", ner, f"finished-{factor}", "--partner", ner)
-    before, after = found("finished-1.0"), found("finished-0.5")
+def test_ner_partner(start, monkeypatch):
+    monkeypatch.setattr("scripts.ner_partner.RECIPE", Recipe(epochs=4, config=ner_partner.CONFIG))
+    run("scripts.ner_partner", start, "untaught")
+    assert (4, 6, "LOC") in found("untaught")
+
+
+def test_calibrating(ner, materials, monkeypatch):
+    monkeypatch.setattr("scripts.calibrating.FACTORS", np.array([0.5]))
+    calibrating.calibrate(shutil.copytree(ner, Path("doubtful")), materials.labelled["own dev"])
+    before, after = found(ner), found("doubtful")
     assert before and list(after) == list(before) and all(after[span] < before[span] for span in before)
 
 
 def test_ner_news(mini, ner, monkeypatch):
-    monkeypatch.setattr("scripts.ner_finish.FACTORS", np.array([1.0]))
     monkeypatch.setattr("scripts.ner_news.RECIPE", replace(ner_news.RECIPE, epochs=1))
     options = "--partner", ner, "--data", mini.data, "--characters", 500, "--mixes", "news"
     run("scripts.ner_news", ner, "trial", *options)
