@@ -82,7 +82,8 @@ def skip_gram_row(corpus, strategy, recipe, seeds, note=""):
 
 
 DEFAULT = RECIPES["default"]
-MSRA_SCHEDULE = {"epochs": 6, "batch_size": 32, "optimizer": "adamw", "learning_rate": 0.008}
+MSRA_ADAMW = replace(RECIPES["paper-large"], epochs=6, batch_size=32, optimizer="adamw", learning_rate=0.008)
+MSRA_LONGER = changed(replace(MSRA_ADAMW, epochs=20), freeze_word_embeddings=True)
 ADAMW = RECIPES["paper-adamw"]
 ABLATIONS = {
     ", SGD": RECIPES["paper"],
@@ -109,9 +110,12 @@ SUITES = {
         for corpus in ("Weibo", "Resume")
         for note, recipe in ABLATIONS.items()
     ],
-    "skip-gram-msra": [skip_gram_row("MSRA", "average", replace(RECIPES["paper-large"], **MSRA_SCHEDULE), 1)],
+    "skip-gram-msra": [
+        skip_gram_row("MSRA", "average", MSRA_ADAMW, 1),
+        skip_gram_row("MSRA", "average", MSRA_LONGER, 1, ", frozen words, 20 epochs"),
+    ],
     "paper": [row for corpus in ("Resume", "Weibo") for row in paper_rows(corpus, RECIPES["paper-adamw"], 3)],
-    "paper-msra": paper_rows("MSRA", replace(RECIPES["paper-large"], **MSRA_SCHEDULE), 1),
+    "paper-msra": paper_rows("MSRA", MSRA_ADAMW, 1),
 }
 
 

@@ -28,6 +28,7 @@ from .calibrating import calibrate
 from .materials import Materials
 from .mixing import Mix, most_doubtful_first
 from .ner_partner import FROZEN, labelled_examples, with_copies
+from .pruning import forget_symbols
 from .teacher import BERT
 
 TEACHER = Teacher(BERT, recipe=replace(HEAD_RECIPE, epochs=4))
@@ -75,6 +76,7 @@ def teach_on(
     print(f"The teacher's dev F1: {100 * teacher_scores(teacher, dev).f1:.2f}")
     origin, copies = resolve_start(start or partner, recipe), with_copies(materials, seed)
     teach(origin, teacher, raw, absent_from([*copies, *dev]), copies, dev, output, recipe, device=device)
+    forget_symbols(output)
     calibrate(output, dev)
 
 

@@ -12,9 +12,24 @@ from huggingface_hub import ModelCard
 from miniature import PLACES, Miniature, modules_of, run, save_bert
 from safetensors.numpy import load_file
 
-from scripts import bundling, calibrating, held_out, ner_news, ner_partner, own_corpus, picture, pp, raw_text, teacher
+from scripts import (
+    augmenting,
+    bundling,
+    calibrating,
+    held_out,
+    ner_news,
+    ner_partner,
+    own_corpus,
+    picture,
+    pp,
+    pruning,
+    raw_text,
+    teacher,
+)
 from scripts.materials import Materials
-from wc_lstm_hf import Tagger, WCLSTMModel, pretrained, pretrained_path
+from wc_lstm_hf import Tagger, WCLSTMModel, WCLSTMTokenizer, pretrained, pretrained_path, train
+from wc_lstm_hf.corpora.example import Example
+from wc_lstm_hf.models.schemes import Span
 from wc_lstm_hf.tagging.engines.cache import BUNDLED_GRAPHS
 from wc_lstm_hf.training.distillation.teacher import Teacher
 from wc_lstm_hf.training.recipes import Recipe
@@ -120,6 +135,17 @@ def test_ner_partner(start, monkeypatch):
     monkeypatch.setattr("scripts.ner_partner.RECIPE", Recipe(epochs=4, config=ner_partner.CONFIG))
     run("scripts.ner_partner", start, "untaught")
     assert (4, 6, "LOC") in found("untaught")
+
+
+def test_pruning(tmp_path):
+    symbol, rare = chr(augmenting.UNKNOWN_SYMBOLS[0]), "\U000307d8"
+    texts = [SENTENCE, f"{rare}{symbol}在杭州。"]
+    corpus = [Example(text, (Span(text.index("杭"), text.index("杭") + 2, "LOC"),)) for text in texts * 2]
+    train(corpus, corpus, tmp_path, recipe=Recipe(epochs=8, batch_size=1))
+    before, characters = found(tmp_path), WCLSTMTokenizer.from_pretrained(tmp_path).vocabulary.characters
+    pruning.forget_symbols(tmp_path)
+    assert set(characters) - set(WCLSTMTokenizer.from_pretrained(tmp_path).vocabulary.characters) == {symbol}
+    assert before and found(tmp_path) == before
 
 
 def test_calibrating(ner, materials, monkeypatch):

@@ -163,9 +163,16 @@ def _with_new_characters(
     if not (added := len(new.characters) - len(old.characters)):
         return model, tokenizer
     logger.info(f"Adding {added:,} characters that the starting checkpoint lacks.")
-    tokenizer = WCLSTMTokenizer(new)
-    wider = WCLSTMForTokenClassification(WCLSTMConfig(**model.config.to_dict() | tokenizer.config_fields()))
     rows = table[UNKNOWN_ROW] + torch.randn(added, table.shape[1]) * spread
-    own = {name: wider.get_buffer(name) for name in ("wc_lstm.char_rows", "signature")}
-    wider.load_state_dict(model.state_dict() | own | {"wc_lstm.char_embeddings.weight": torch.cat([table, rows])})
-    return wider, tokenizer
+    return with_character_table(model, new, torch.cat([table, rows]))
+
+
+def with_character_table(
+    model: WCLSTMForTokenClassification, vocabulary: Vocabulary, table: torch.Tensor
+) -> tuple[WCLSTMForTokenClassification, WCLSTMTokenizer]:
+    """A copy of `model` for the characters of `vocabulary`, whose vectors are in `table`."""
+    tokenizer = WCLSTMTokenizer(vocabulary)
+    resized = WCLSTMForTokenClassification(WCLSTMConfig(**model.config.to_dict() | tokenizer.config_fields()))
+    own = {name: resized.get_buffer(name) for name in ("wc_lstm.char_rows", "signature")}
+    resized.load_state_dict(model.state_dict() | own | {"wc_lstm.char_embeddings.weight": table})
+    return resized, tokenizer
