@@ -11,10 +11,8 @@ from .augmenting import UNKNOWN_SYMBOLS
 
 
 def forget_symbols(folder: Path) -> None:
-    model, old = (
-        WCLSTMForTokenClassification.from_pretrained(folder),
-        WCLSTMTokenizer.from_pretrained(folder).vocabulary,
-    )
+    model = WCLSTMForTokenClassification.from_pretrained(folder)
+    old = WCLSTMTokenizer.from_pretrained(folder).vocabulary
     kept = {row: each for row, each in enumerate(old.characters, FIRST_ROW) if ord(each) not in UNKNOWN_SYMBOLS}
     new = replace(old, characters="".join(kept.values())).with_characters(())  # which gives it its own identity
     table = model.wc_lstm.char_embeddings.weight.detach()[[*range(FIRST_ROW), *kept]]

@@ -20,6 +20,8 @@ REPO = r"([^/]+/[^/]+?)"
 
 
 class Hub(ThreadingHTTPServer):
+    request_queue_size = 64  # downloads come eight at a time, and on a busy machine overflow the default of five
+
     def __init__(self, home):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
