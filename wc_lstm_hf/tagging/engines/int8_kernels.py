@@ -20,7 +20,7 @@ BLOCK = 64  # so many rows' sums stay in registers
 # So the four weights of such a sum that have one sign may reach 128 together, after rounding.
 MERGED, LARGEST_SUM = 2, 126
 LARGEST_VALUE, ZERO = 127, 128
-SIDE_BY_SIDE = 8  # so many characters use a block of weights while it is in the nearest cache
+SIDE_BY_SIDE = 16  # so many characters use a block of weights while it is in the nearest cache
 CACHE_LINE = 64
 TINY = np.float32(1e-12).view(np.int32)
 HALF, ONE = np.float32(0.5), np.float32(1)
@@ -47,7 +47,7 @@ class ByteMatrix(NamedTuple):
         scales = largest.clip(min=1e-12) / np.float32(LARGEST_SUM)
         rounded = np.rint(matrix / scales[:, None]).astype(np.int8)
         ordered = rounded.reshape(len(matrix) // BLOCK, BLOCK, -1, DEPTH).swapaxes(1, 2)
-        weights = _aligned(ordered.ravel()).reshape(len(ordered), -1, MERGED * BLOCK * DEPTH)
+        weights = _aligned(ordered).reshape(len(ordered), -1, MERGED * BLOCK * DEPTH)
         return cls(weights, -ZERO * rounded.sum(1, dtype=np.int32), scales, importance)
 
 
@@ -63,8 +63,8 @@ class Room(NamedTuple):
 
     @classmethod
     def of(cls, width: int, units: int) -> "Room":
-        gates = np.zeros((SIDE_BY_SIDE, 4 * units + BLOCK), np.float32)
-        states, cells = np.zeros((2, SIDE_BY_SIDE, units), np.float32)
+        gates = _aligned(np.zeros((SIDE_BY_SIDE, 4 * units + BLOCK), np.float32))
+        states, cells = _aligned(np.zeros((2, SIDE_BY_SIDE, units), np.float32))
         rounded = np.zeros((SIDE_BY_SIDE, max(width, units) + MERGED * DEPTH), np.uint8)
         places = np.zeros((6, SIDE_BY_SIDE), np.int64)
         return cls(gates, states, cells, rounded, np.zeros(SIDE_BY_SIDE, np.float32), places)
@@ -80,9 +80,9 @@ class Direction(NamedTuple):
 
 
 def _aligned(values: np.ndarray) -> np.ndarray:
-    """A copy of these bytes from which no register's load crosses a cache line."""
-    room = np.empty(len(values) + CACHE_LINE, values.dtype)
-    copy = room[-room.ctypes.data % CACHE_LINE :][: len(values)]
+    """A copy in which no register's load or store crosses a cache line."""
+    room = np.empty(values.nbytes + CACHE_LINE, np.uint8)
+    copy = np.ndarray(values.shape, values.dtype, room, -room.ctypes.data % CACHE_LINE)
     copy[:] = values
     return copy
 
@@ -114,19 +114,18 @@ def _dot_products(features: str, builder: Any, operands: list[tuple[Any, Any]]) 
 
 
 @intrinsic
-def _add_block(_context: Any, matrix: Any, block: Any, rounded: Any, unit: Any, totals: Any) -> Any:
-    """Add the products of one `block` of the `matrix` with the bytes `rounded` to its part of the `totals`."""
+def _add_block(_context: Any, matrix: Any, block: Any, vectors: Any) -> Any:
+    """Add the products of one `block` of the `matrix` with a tuple of `vectors`, each as `_vector_in` gives it."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        matrix, block, rounded, unit, totals = arguments
-        features = context.codegen().magic_tuple()[-1]
+        features, block = context.codegen().magic_tuple()[-1], arguments[1]
         lanes = 16 if "+avx512vnni" in features else 8
         integers, floats = _vector(32, lanes), ir.VectorType(ir.FloatType(), lanes)
-        kinds = [*signature.args[0].types[:3], signature.args[2], signature.args[4]]
-        given = [*cgutils.unpack_tuple(builder, matrix)[:3], rounded, totals]
-        weights, offsets, scales, rounded, totals = (
-            context.make_array(kind)(context, builder, array) for kind, array in zip(kinds, given, strict=True)
-        )
+
+        def unpacked(kind: Any, value: Any) -> Any:
+            if isinstance(kind, types.BaseTuple):
+                return list(map(unpacked, kind.types, cgutils.unpack_tuple(builder, value)))
+            return context.make_array(kind)(context, builder, value) if isinstance(kind, types.Array) else value
 
         def places(array: Any, kind: Any, count: int, group: Any) -> list[Any]:
             """Of the items in one `group`, where the array has groups of `count`."""
@@ -140,20 +139,27 @@ def _add_block(_context: Any, matrix: Any, block: Any, rounded: Any, unit: Any, 
             first = builder.insert_element(ir.VectorType(value.type, lanes)(None), value, cgutils.int32_t(0))
             return builder.shuffle_vector(first, first, integers(None))
 
+        (weights, offsets, scales, _), _, vectors = map(unpacked, signature.args, arguments)
         registers, steps = BLOCK // lanes, builder.extract_value(weights.shape, 1)
-        sums = [cgutils.alloca_once_value(builder, offset) for offset in load(offsets, integers, registers, block)]
-        with cgutils.for_range(builder, steps) as step:
-            values = list(map(in_all_lanes, load(rounded, integers.element, MERGED, step.index)))
-            rows = load(weights, integers, MERGED * registers, builder.add(builder.mul(block, steps), step.index))
-            for at, total in enumerate(sums):
-                products = _dot_products(features, builder, list(zip(values, rows[at::registers], strict=True)))
-                builder.store(builder.add(builder.load(total), products), total)
-        factors, results = load(scales, floats, registers, block), places(totals, floats, registers, block)
-        for total, factor, result in zip(sums, factors, results, strict=True):
-            added = builder.fmul(builder.fmul(builder.sitofp(builder.load(total), floats), factor), in_all_lanes(unit))
-            builder.store(builder.fadd(builder.load(result, align=1), added), result, align=1)
+        # Vectors share each load of weights only where there are registers for all their sums.
+        for together in [vectors] if lanes == 16 else [[vector] for vector in vectors]:
+            starts = load(offsets, integers, registers, block)
+            all_sums = [[cgutils.alloca_once_value(builder, start) for start in starts] for _ in together]
+            with cgutils.for_range(builder, steps) as step:
+                rows = load(weights, integers, MERGED * registers, builder.add(builder.mul(block, steps), step.index))
+                for (rounded, _, _), sums in zip(together, all_sums, strict=True):
+                    values = list(map(in_all_lanes, load(rounded, integers.element, MERGED, step.index)))
+                    for at, total in enumerate(sums):
+                        products = _dot_products(features, builder, list(zip(values, rows[at::registers], strict=True)))
+                        builder.store(builder.add(builder.load(total), products), total)
+            factors = load(scales, floats, registers, block)
+            for (_, unit, totals), sums in zip(together, all_sums, strict=True):
+                for total, factor, result in zip(sums, factors, places(totals, floats, registers, block), strict=True):
+                    scaled = builder.fmul(builder.sitofp(builder.load(total), floats), factor)
+                    added = builder.fadd(builder.load(result, align=1), builder.fmul(scaled, in_all_lanes(unit)))
+                    builder.store(added, result, align=1)
 
-    return types.void(matrix, types.int64, rounded, unit, totals), emit
+    return types.void(matrix, types.int64, vectors), emit
 
 
 @lean_kernel_part
@@ -170,9 +176,15 @@ def add_products(
             value = values[source, column] * matrix.importance[column] * stretch
             room.rounded[slot, column] = np.int32(value + np.float32(ZERO + 0.5))
         room.units[slot] = ONE / stretch
+
+    def vector_in(slot: int) -> Any:
+        return room.rounded[slot], room.units[slot], totals[targets[slot]]
+
     for block in range(len(matrix.weights)):
-        for slot in slots:
-            _add_block(matrix, block, room.rounded[slot], room.units[slot], totals[targets[slot]])  # type: ignore[call-arg]
+        for slot in range(slots.start + 1, slots.stop, 2):
+            _add_block(matrix, block, (vector_in(slot - 1), vector_in(slot)))  # type: ignore[call-arg]
+        if len(slots) % 2:
+            _add_block(matrix, block, (vector_in(slots.stop - 1),))  # type: ignore[call-arg]
 
 
 @lean_kernel_part
