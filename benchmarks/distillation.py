@@ -15,8 +15,8 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from scripts.held_out import usable
-from scripts.raw_text import NEWS, passages, sample, sources
+from scripts.held_out import unlicensed_text
+from scripts.raw_text import NEWS, sample, sources
 from wc_lstm_hf.training.distillation.distill import distill, teacher_scores
 from wc_lstm_hf.training.distillation.teacher import Teacher
 from wc_lstm_hf.training.recipes import RECIPES
@@ -34,10 +34,9 @@ LAYERS = (4, 12)  # only their teachers are scored, as each would have to read t
 def raw_text(data, corpus, names, characters):
     if names == [OWN_TEXT]:
         return sample([example.text for example in splits(data, corpus.split()[0])[0]], characters)
-    files = [f"unlicensed/{name}" for name in names]
-    if unknown := set(files) - set(sources(data, "unlicensed")):
+    if unknown := {f"unlicensed/{name}" for name in names} - set(sources(data, "unlicensed")):
         raise SystemExit(f"{data / 'raw'} has no {', '.join(sorted(unknown))}.")
-    return sample([text for file in files for text in usable(data, passages(data, file))], characters)
+    return unlicensed_text(data, names, characters)
 
 
 def student_figures(corpus, texts, teacher, runs, seed, device):

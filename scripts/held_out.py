@@ -2,7 +2,7 @@
 
 import gzip
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from wc_lstm_hf.models.vocabulary import bounds_of
 
 from .msra import msra_splits
 from .open_corpora import aishell, cmner
-from .raw_text import reserved_blocks, sources
+from .raw_text import passages, reserved_blocks, sample, sources
 
 SHARED_RUN = 12  # characters in common that count as the same sentence
 CORPORA = ["resume/dev*", "resume/test*", "weibo/dev*", "weibo/test*", "cluener/dev*", "uner/*-dev*", "uner/*-test*"]
@@ -59,3 +59,8 @@ def is_usable(data: Path, texts: Sequence[str]) -> np.ndarray:
 
 def usable(data: Path, texts: Sequence[str]) -> list[str]:
     return [text for text, is_free in zip(texts, is_usable(data, texts), strict=True) if is_free]
+
+
+def unlicensed_text(data: Path, names: Iterable[str], characters: int) -> list[str]:
+    """A usable sample of these files, for measurements alone: what learns from it may not be shipped."""
+    return sample([text for name in names for text in usable(data, passages(data, f"unlicensed/{name}"))], characters)

@@ -47,15 +47,23 @@ def new_texts(materials: Materials, tagger: Tagger, known: set[str], characters:
     return choose.sample(chosen, len(chosen))
 
 
+def _round_file(number: int, cache: Path) -> Path:
+    return cache / f"round-{number}.json"
+
+
+def round_texts(number: int, cache: Path) -> list[str]:
+    return json.loads(_round_file(number, cache).read_bytes())
+
+
 def texts_by_round(materials: Materials, rounds: int, tagger: str, characters: int, cache: Path) -> list[list[str]]:
     texts: list[list[str]] = []
     for number in range(1, rounds + 1):
-        if not (file := cache / f"round-{number}.json").exists():
+        if not (file := _round_file(number, cache)).exists():
             known = {*chain(*texts), *(example.text for example in labelled_examples(materials))}
             chosen = new_texts(materials, Tagger.from_pretrained(tagger), known, characters, number)
             cache.mkdir(parents=True, exist_ok=True)
             file.write_text(json.dumps(chosen, ensure_ascii=False), encoding="utf-8")
-        texts.append(json.loads(file.read_bytes()))
+        texts.append(round_texts(number, cache))
     return texts
 
 

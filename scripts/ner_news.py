@@ -7,7 +7,6 @@ parts, and `open` has only open text. `benchmarks.general --model` scores each.
 """
 
 import argparse
-import json
 import logging
 from dataclasses import replace
 from pathlib import Path
@@ -15,27 +14,26 @@ from pathlib import Path
 from wc_lstm_hf.tagging.batching import chunk_stream
 
 from . import ner
-from .held_out import usable
+from .held_out import unlicensed_text
 from .materials import Materials
-from .raw_text import NEWS, passages, sample
+from .raw_text import NEWS
 
 RECIPE = replace(ner.RECIPE, epochs=2, learning_rate=3e-3)
 MIXES = ("open", "news")
 
 
-def mixed_texts(mix: str, data: Path, characters: int, cache: Path) -> list[str]:
-    """The open text is the start of the first round's, which the teacher has read."""
-    taught = json.loads((cache / "round-1.json").read_bytes())
+def mixed_texts(mix: str, taught: list[str], data: Path, characters: int) -> list[str]:
+    """The open text is the start of what was `taught`, which the teacher has read."""
     if mix == "open":
         return next(chunk_stream(taught, 2 * characters))
-    news = [text for name in NEWS for text in usable(data, passages(data, f"unlicensed/{name}"))]
-    return next(chunk_stream(taught, characters)) + sample(news, characters)
+    return next(chunk_stream(taught, characters)) + unlicensed_text(data, NEWS, characters)
 
 
 def main(taught: Path, output: Path, partner: Path, mixes: list[str], characters: int, data: Path, cache: Path) -> None:
+    materials, first_round = Materials(), ner.round_texts(1, cache)
     for mix in mixes:
-        texts = mixed_texts(mix, data, characters, cache)
-        ner.teach_on(texts, Materials(), taught, partner, RECIPE, output / mix, cache, seed=0)
+        texts = mixed_texts(mix, first_round, data, characters)
+        ner.teach_on(texts, materials, taught, partner, RECIPE, output / mix, cache, seed=0)
 
 
 if __name__ == "__main__":

@@ -198,6 +198,13 @@ def test_pp_accuracy(table):
     assert all(number(cell) > 90 for name, *cells in rows if name in ("Chunker", "CRFsuite") for cell in cells)
 
 
+def test_pp_patents(table, monkeypatch):
+    monkeypatch.setattr(Recipe, "sized_for", lambda self, *_: replace(self, epochs=1, batch_size=8))
+    rows = by_name(table("pp_patents", "--seeds", 1, "--teacher", systems.BERT)[1:])
+    assert list(rows) == ["pp", "Distilled, seed 0"]
+    assert all(number(cell) > 50 for cells in rows.values() for cell in cells)
+
+
 def test_pp_raw_text(table):
     rows = by_name(table("pp_raw_text", RECIPE=Recipe(2, 8, config={"tag_scheme": "bieo"}))[1:])
     assert list(rows) == ["Rules", "CRFsuite", "Feature CRF", "WC-LSTM", "Bundled"]
