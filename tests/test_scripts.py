@@ -1,6 +1,7 @@
 """Rebuild everything that ships, in miniature and outside the repository."""
 
 import json
+import random
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -17,6 +18,7 @@ from scripts import (
     bundling,
     calibrating,
     held_out,
+    ner_mending,
     ner_news,
     ner_partner,
     own_corpus,
@@ -153,6 +155,22 @@ def test_calibrating(ner, materials, monkeypatch):
     calibrating.calibrate(shutil.copytree(ner, Path("doubtful")), materials.labelled["own dev"])
     before, after = found(ner), found("doubtful")
     assert before and list(after) == list(before) and all(after[span] < before[span] for span in before)
+
+
+def test_ner_mending(ner, monkeypatch, tmp_path):
+    (tmp_path / "written").mkdir()
+    (tmp_path / "written" / "more.txt").write_text("{{PER:王小明}}在{{LOC:杭州}}买华法林，订单DD123456。\n", "utf-8")
+    monkeypatch.setattr("scripts.ner_mending.LABELS", tmp_path)
+    monkeypatch.setattr("scripts.ner_mending.PASSAGES", 200)
+    run("scripts.ner_mending", "more", "--start", ner.resolve(), "--output", "mended")
+    assert list(found("mended")) == list(found(ner)) != []
+
+
+def test_other_look_alikes_keep_the_entities():
+    example = Example("华法林是华法林买的，单号DD123456", (Span(4, 7, "PER"),))
+    copies = [ner_mending.with_other_look_alikes(example, random.Random(seed)) for seed in range(20)]
+    assert {copy.text[start:end] for copy in copies for start, end, _ in copy.spans} == {"华法林"}
+    assert len({copy.text.split("是")[0] for copy in copies}) > 10 < len({copy.text.split("号")[1] for copy in copies})
 
 
 def test_ner_news(mini, ner, monkeypatch):
