@@ -102,7 +102,7 @@ def main(data, runs, chart):
 
     best = {
         "wc_lstm_hf Tagger": (speeds["Tagger"], scores["Tagger"]),
-        LAC_NETWORK: (speeds[LAC_NETWORK], scores["LAC"]),
+        "LAC, timed without decoding": (speeds[LAC_NETWORK], scores["LAC"]),
         "spaCy": (max(speeds["spaCy"], speeds[SPACY_ON_ALL_CORES]), scores["spaCy"]),
         **{f"{name}, int8": (speeds[f"{name}, int8, batched"], {}) for name in transformers},
     }
