@@ -32,6 +32,8 @@ def bundle(checkpoint: Path, name: str) -> None:
     (folder / WEIGHTS_FILE).write_bytes(save(halved, {"format": "pt"}))
     for file in [VOCABULARY_FILE, SHARED_FILE] if name == "start" else [VOCABULARY_FILE]:
         shutil.copyfile(checkpoint / file, folder / file)
+    if name == "start":  # its card has no scores, so no script writes it
+        shutil.copyfile(MODEL_CARDS / "start.md", folder / "README.md")
     for file in (CONFIG_FILE, TOKENIZER_FILE):
         fields = {
             key: value for key, value in json.loads((checkpoint / file).read_bytes()).items() if key != "auto_map"

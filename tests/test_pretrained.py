@@ -73,7 +73,7 @@ def test_a_cache_that_cannot_be_written_is_done_without(cache):
     assert words("ner") == ["王芳", "杭州"]
 
 
-@pytest.mark.parametrize("name", ["ner", "pp"])
+@pytest.mark.parametrize("name", ["ner", "pp", "start"])
 def test_the_repository_shows_the_bundled_card(name):
     shown = Path(__file__).parents[1] / "model_cards" / f"{name}.md"
     assert shown.read_bytes() == (PACKAGED / name / "README.md").read_bytes()

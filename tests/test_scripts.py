@@ -29,6 +29,7 @@ from scripts import (
     teacher,
 )
 from scripts.materials import Materials
+from scripts.ner import round_texts
 from wc_lstm_hf import Tagger, WCLSTMModel, WCLSTMTokenizer, pretrained, pretrained_path, train
 from wc_lstm_hf.corpora.example import Example
 from wc_lstm_hf.models.schemes import Span
@@ -178,7 +179,8 @@ def test_ner_news(mini, ner, monkeypatch):
     options = "--partner", ner, "--data", mini.data, "--characters", 500, "--mixes", "news"
     run("scripts.ner_news", ner, "trial", *options)
     assert (4, 6, "LOC") in found("trial/news")
-    without, with_news = (ner_news.mixed_texts(mix, mini.data, 500, Path("runs/ner-cache")) for mix in ner_news.MIXES)
+    taught = round_texts(1, Path("runs/ner-cache"))
+    without, with_news = (ner_news.mixed_texts(mix, taught, mini.data, 500) for mix in ner_news.MIXES)
     news = {text for name in raw_text.NEWS for text in raw_text.passages(mini.data, f"unlicensed/{name}")}
     assert news.isdisjoint(without) and with_news[-1] in news and with_news[0] == without[0]
 
