@@ -34,20 +34,27 @@ SOURCES = [
 NOTES = """
 The types are defined in `docs/entity-types.md`. The scores come from `Tagger`. Our test set is model-labelled. The
 public corpora have conventions of their own, and count PER, LOC and ORG alone; Weibo counts its named entities, with
-GPE as LOC. Nothing of MSRA, Weibo or CLUENER was trained on. `Tagger` also finds phone numbers and other identifiers,
-with patterns that are no part of the model or of these scores.
+GPE as LOC. Nothing of MSRA, Weibo or CLUENER was trained on, but the errors on Weibo's dev set guided the sentences
+that we wrote. `Tagger` also finds phone numbers and other identifiers, with patterns that are no part of the model or of
+these scores. Traditional script is folded to simplified, character by character.
 
-It learned from our corpus alone, and then from that and the soft labels that a head over a frozen BERT, together with
-a WC-LSTM, gave to 17 million characters. The settings above are those of the second stage.
+It was trained in three stages:
 
-Known weaknesses, from the errors on our dev set:
+1. On our corpus alone.
+2. On our corpus and 17 million characters of open text, labelled by a teacher: a head over a frozen BERT, together with
+   the model of the first stage. The settings below are this stage's.
+3. Briefly on written sentences with drugs, order numbers, product titles and Latin names.
+
+Known weaknesses:
 
 - In search queries, a title without 《》 is often missed, cut, or taken for the person or the place inside it.
 - Nicknames are missed or cut, names without a separator run together, and slang is sometimes taken for a name.
 - A company whose name is an ordinary word, or holds a place, may be missed or come out as LOC.
 - Apps and sites waver between PRODUCT and ORG. Short names of events are missed, and nicknamed cases taken for events.
 - A sum without a unit is often missed, and a model number may be taken for a year.
-- Traditional script is folded to simplified, character by character.
+- An unknown drug, or an ordinary word that spells a place or begins with a surname, is sometimes taken for a name.
+- A country may be split off the name of a foreign institution.
+- It saw no Cantonese or classical Chinese to speak of.
 
 `docs/architecture.md` lists the scripts that rebuild it.
 """

@@ -35,8 +35,8 @@ from .ner_partner import labelled_examples, with_copies
 from .own_corpus import LABELS
 from .pruning import forget_symbols
 
-RECIPE = replace(ner.RECIPE, epochs=1, learning_rate=7e-4)
-PASSAGES, LABELLED_SHARE, COPIES = 80_000, 0.25, 40  # of the mix, of our corpus, and of each written sentence
+RECIPE = replace(ner.RECIPE, epochs=1, learning_rate=1e-3)
+PASSAGES, LABELLED_SHARE, COPIES = 120_000, 0.08, 60  # of the mix, of our corpus, and of each written sentence
 DRUGS = (LABELS / "drugs.txt").read_text(encoding="utf-8").split()
 DRUG = re.compile("|".join(sorted(DRUGS, key=len, reverse=True)))
 CODE = re.compile(r"[A-Z]+(-?[0-9]{5,})")

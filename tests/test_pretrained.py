@@ -81,6 +81,13 @@ def test_the_repository_shows_the_bundled_card(name):
     assert json.loads((PACKAGED / name / "config.json").read_bytes())["freeze_word_embeddings"]
 
 
+def test_drugs_and_order_numbers_that_it_never_saw_are_seldom_names(tagger):
+    things = "阿洛西林", "乐卡地平", "格列喹酮", "卡格列净", "布南色林", "雷沙吉兰", "阿法替尼", "西那卡塞"
+    texts = [frame.format(thing) for thing in things for frame in ("医生给我开了{}。", "{}一天吃几次", "他对{}过敏。")]
+    texts += [f"订单号是{code}。" for code in ("DD204817", "YT88120034", "ORD-558812")]
+    assert sum(map(bool, tagger.spans(texts))) < len(texts) / 5
+
+
 def test_the_bundled_tagger_scores_what_its_card_says(tagger, shared_data):
     from scripts.general_tests import general_tests, score_types
     from scripts.own_corpus import NAME_TYPES, TYPES
