@@ -114,15 +114,15 @@ import json, numpy as np
 from wc_lstm_hf.models.kernels import lean_kernel
 from wc_lstm_hf.tagging.engines.int8_kernels import ByteMatrix, Room, add_products
 
-multiply = lean_kernel(lambda matrix, x, at, totals, room: add_products(matrix, x, at, totals, at, range(3), room))
+multiply = lean_kernel(lambda matrix, x, at, totals, room: add_products(matrix, x, at, totals, at, range(5), room))
 generator, errors = np.random.default_rng(0), []
 for rows, columns in generator.integers(1, 200, (30, 2)):
     # Whole numbers that use the full range are multiplied exactly, unless a sum overflows.
     matrix = generator.choice([-1, -1, 1, 1, 0, 0.3], (rows, columns)).astype(np.float32)
-    values = generator.choice([-127, 127, 127, 0, -5], (3, columns)).astype(np.float32)
+    values = generator.choice([-127, 127, 127, 0, -5], (5, columns)).astype(np.float32)
     matrix[0], values[:, 0] = 1, 127
-    totals, rounded = np.ones((3, 256), np.float32), ByteMatrix.of(matrix)
-    multiply(rounded, values, np.array([1, 2, 0]), totals, Room.of(columns, 1))
+    totals, rounded = np.ones((5, 256), np.float32), ByteMatrix.of(matrix)
+    multiply(rounded, values, np.array([1, 4, 2, 0, 3]), totals, Room.of(columns, 1))
     scales = rounded.scales[:rows]
     errors.append(float(abs(np.rint((totals[:, :rows] - 1) / scales) - values @ np.rint(matrix.T / scales)).max()))
 print(json.dumps(errors))

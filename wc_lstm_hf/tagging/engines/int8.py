@@ -25,7 +25,7 @@ def _direction(weights: Arrays, name: str, width: int, classifier: np.ndarray) -
     gates = 4 * (units := classifier.shape[1])
     if [part.shape for part in parts] != [(gates, width), (gates, units), (gates,), (gates,)]:
         raise ValueError("the graph and the weights come from different checkpoints")
-    return Direction(ByteMatrix.of(from_input), ByteMatrix.of(from_state), np.add(*biases), ByteMatrix.of(classifier))
+    return Direction(ByteMatrix.of(from_input, np.add(*biases)), ByteMatrix.of(from_state), ByteMatrix.of(classifier))
 
 
 class Int8Engine(OnnxEngine):
@@ -40,7 +40,7 @@ class Int8Engine(OnnxEngine):
 
     def __call__(self, inputs: Arrays, lengths: tuple[int, ...]) -> np.ndarray:
         read = self.outputs(inputs)  # one array, if both directions read the same
-        bounds, room = np.cumsum([0, *lengths]), Room.of(read[0].shape[1], len(self.forward.biases) // 4)
+        bounds, room = np.cumsum([0, *lengths]), Room.of(read[0].shape[1], len(self.forward.from_state.importance))
         scores = np.zeros((len(read[0]), len(self.forward.classifier.scales)), np.float32)
         add_scores(self.forward, read[0], bounds, False, scores, room)
         add_scores(self.backward, read[-1], bounds, True, scores, room)

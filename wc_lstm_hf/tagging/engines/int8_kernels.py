@@ -37,9 +37,10 @@ class ByteMatrix(NamedTuple):
     offsets: np.ndarray  # [rows]: minus the sums for a vector of zeros, as values are unsigned
     scales: np.ndarray  # [rows]
     importance: np.ndarray  # [columns]: moved from the weights to the values, or large ones would drown the others
+    biases: np.ndarray  # [rows], or empty if its products are added to what is there
 
     @classmethod
-    def of(cls, matrix: np.ndarray) -> "ByteMatrix":
+    def of(cls, matrix: np.ndarray, biases: np.ndarray | None = None) -> "ByteMatrix":
         importance = np.abs(matrix).max(0).clip(min=1e-12)
         matrix = np.pad(matrix / importance, [(0, -len(matrix) % BLOCK), (0, -matrix.shape[1] % (MERGED * DEPTH))])
         fours = matrix.reshape(len(matrix), -1, MERGED, DEPTH // 2, 2)
@@ -48,7 +49,8 @@ class ByteMatrix(NamedTuple):
         rounded = np.rint(matrix / scales[:, None]).astype(np.int8)
         ordered = rounded.reshape(len(matrix) // BLOCK, BLOCK, -1, DEPTH).swapaxes(1, 2)
         weights = _aligned(ordered).reshape(len(ordered), -1, MERGED * BLOCK * DEPTH)
-        return cls(weights, -ZERO * rounded.sum(1, dtype=np.int32), scales, importance)
+        biases = np.zeros(0, np.float32) if biases is None else np.pad(biases, (0, -len(biases) % BLOCK))
+        return cls(weights, -ZERO * rounded.sum(1, dtype=np.int32), scales, importance, biases)
 
 
 class Room(NamedTuple):
@@ -73,9 +75,8 @@ class Room(NamedTuple):
 class Direction(NamedTuple):
     """One LSTM, and the half of the classifier that reads it."""
 
-    from_input: ByteMatrix
+    from_input: ByteMatrix  # to torch's gates: input, forget, content and output
     from_state: ByteMatrix
-    biases: np.ndarray  # of torch's gates: input, forget, content and output
     classifier: ByteMatrix
 
 
@@ -91,9 +92,9 @@ def _vector(bits: int, count: int) -> Any:
     return ir.VectorType(ir.IntType(bits), count)
 
 
-def _dot_products(features: str, builder: Any, operands: list[tuple[Any, Any]]) -> Any:
-    """For each lane, the sum over all `operands` of its unsigned bytes times its signed ones, alike on any CPU."""
-    sums = operands[0][0].type
+def _plus_dot_products(features: str, builder: Any, total: Any, operands: list[tuple[Any, Any]]) -> Any:
+    """Each lane of `total`, plus its unsigned bytes times its signed ones in all `operands`, alike on any CPU."""
+    sums = total.type
 
     def call(name: str, result: Any, *given: Any) -> Any:  # the compiler does not find these instructions by itself
         kind = ir.FunctionType(result, [each.type for each in given])
@@ -101,16 +102,16 @@ def _dot_products(features: str, builder: Any, operands: list[tuple[Any, Any]]) 
 
     if "+avx512vnni" in features or "+avxvnni" in features:
         name = f"avx512.vpdpbusd.{32 * sums.count}"
-        return reduce(lambda total, each: call(name, sums, total, *each), operands, sums(None))
+        return reduce(lambda so_far, each: call(name, sums, so_far, *each), operands, total)
     size = DEPTH * sums.count
     as_bytes = [[builder.bitcast(operand, _vector(8, size)) for operand in each] for each in operands]
     if "+avx2" in features:
         pairs = reduce(builder.add, (call("avx2.pmadd.ub.sw", _vector(16, size // 2), *each) for each in as_bytes))
-        return call("avx2.pmadd.wd", sums, pairs, pairs.type([1] * (size // 2)))
+        return builder.add(total, call("avx2.pmadd.wd", sums, pairs, pairs.type([1] * (size // 2))))
     wide = _vector(32, size)
     each = (builder.mul(builder.zext(values, wide), builder.sext(weights, wide)) for values, weights in as_bytes)
     products, picks = reduce(builder.add, each), (sums(list(range(at, size, DEPTH))) for at in range(DEPTH))
-    return reduce(builder.add, (builder.shuffle_vector(products, products, pick) for pick in picks))
+    return reduce(builder.add, (builder.shuffle_vector(products, products, pick) for pick in picks), total)
 
 
 @intrinsic
@@ -139,7 +140,7 @@ def _add_block(_context: Any, matrix: Any, block: Any, vectors: Any) -> Any:
             first = builder.insert_element(ir.VectorType(value.type, lanes)(None), value, cgutils.int32_t(0))
             return builder.shuffle_vector(first, first, integers(None))
 
-        (weights, offsets, scales, _), _, vectors = map(unpacked, signature.args, arguments)
+        (weights, offsets, scales, *_), _, vectors = map(unpacked, signature.args, arguments)
         registers, steps = BLOCK // lanes, builder.extract_value(weights.shape, 1)
         # Vectors share each load of weights only where there are registers for all their sums.
         for together in [vectors] if lanes == 16 else [[vector] for vector in vectors]:
@@ -147,17 +148,17 @@ def _add_block(_context: Any, matrix: Any, block: Any, vectors: Any) -> Any:
             all_sums = [[cgutils.alloca_once_value(builder, start) for start in starts] for _ in together]
             with cgutils.for_range(builder, steps) as step:
                 rows = load(weights, integers, MERGED * registers, builder.add(builder.mul(block, steps), step.index))
-                for (rounded, _, _), sums in zip(together, all_sums, strict=True):
+                for (rounded, *_), sums in zip(together, all_sums, strict=True):
                     values = list(map(in_all_lanes, load(rounded, integers.element, MERGED, step.index)))
                     for at, total in enumerate(sums):
-                        products = _dot_products(features, builder, list(zip(values, rows[at::registers], strict=True)))
-                        builder.store(builder.add(builder.load(total), products), total)
+                        operands = list(zip(values, rows[at::registers], strict=True))
+                        builder.store(_plus_dot_products(features, builder, builder.load(total), operands), total)
             factors = load(scales, floats, registers, block)
-            for (_, unit, totals), sums in zip(together, all_sums, strict=True):
-                for total, factor, result in zip(sums, factors, places(totals, floats, registers, block), strict=True):
+            for (_, unit, addends, totals), sums in zip(together, all_sums, strict=True):
+                before, after = load(addends, floats, registers, block), places(totals, floats, registers, block)
+                for total, factor, addend, result in zip(sums, factors, before, after, strict=True):
                     scaled = builder.fmul(builder.sitofp(builder.load(total), floats), factor)
-                    added = builder.fadd(builder.load(result, align=1), builder.fmul(scaled, in_all_lanes(unit)))
-                    builder.store(added, result, align=1)
+                    builder.store(builder.fadd(addend, builder.fmul(scaled, in_all_lanes(unit))), result, align=1)
 
     return types.void(matrix, types.int64, vectors), emit
 
@@ -178,36 +179,40 @@ def add_products(
         room.units[slot] = ONE / stretch
 
     def vector_in(slot: int) -> Any:
-        return room.rounded[slot], room.units[slot], totals[targets[slot]]
+        target = totals[targets[slot]]
+        return room.rounded[slot], room.units[slot], matrix.biases if len(matrix.biases) else target, target
 
     for block in range(len(matrix.weights)):
-        for slot in range(slots.start + 1, slots.stop, 2):
-            _add_block(matrix, block, (vector_in(slot - 1), vector_in(slot)))  # type: ignore[call-arg]
-        if len(slots) % 2:
-            _add_block(matrix, block, (vector_in(slots.stop - 1),))  # type: ignore[call-arg]
+        for slot in range(slots.start, slots.stop - 3, 4):
+            four = vector_in(slot), vector_in(slot + 1), vector_in(slot + 2), vector_in(slot + 3)
+            _add_block(matrix, block, four)  # type: ignore[call-arg]
+        for slot in range(slots.stop - len(slots) % 4, slots.stop):
+            _add_block(matrix, block, (vector_in(slot),))  # type: ignore[call-arg]
 
 
 @lean_kernel_part
-def _tanh(x: Any) -> Any:
-    """Unlike the library's, it vectorises."""
+def _tanh(x: Any) -> tuple[Any, Any]:
+    """As a fraction, so that several share one slow division. Unlike the library's, it vectorises."""
     x = min(max(x, -SATURATED), SATURATED)
     square, (a, b, c, d), (e, f, g, h) = x * x, NUMERATOR, DENOMINATOR
-    return x * (a + square * (b + square * (c + square * d))) / (e + square * (f + square * (g + square * h)))
+    return x * (a + square * (b + square * (c + square * d))), e + square * (f + square * (g + square * h))
 
 
 @lean_kernel_part
-def _sigmoid(x: Any) -> Any:
-    return HALF + HALF * _tanh(HALF * x)
+def _gated(gate: Any, numerator: Any, denominator: Any) -> Any:
+    """The sigmoid of `gate`, times a fraction."""
+    above, below = _tanh(HALF * gate)
+    return HALF * (above + below) * numerator / (below * denominator)
 
 
 @lean_kernel_part
 def _advance(gates: np.ndarray, cell: np.ndarray, state: np.ndarray, is_first: bool) -> None:
     units = len(cell)
     for unit in range(units):
-        kept = _sigmoid(gates[units + unit]) * (np.float32(0) if is_first else cell[unit])
-        cell[unit] = kept + _sigmoid(gates[unit]) * _tanh(gates[2 * units + unit])
+        kept = _gated(gates[units + unit], np.float32(0) if is_first else cell[unit], ONE)
+        cell[unit] = kept + _gated(gates[unit], *_tanh(gates[2 * units + unit]))
     for unit in range(units):
-        state[unit] = _sigmoid(gates[3 * units + unit]) * _tanh(cell[unit])
+        state[unit] = _gated(gates[3 * units + unit], *_tanh(cell[unit]))
 
 
 @lean_kernel
@@ -229,8 +234,6 @@ def add_scores(
                     if step + later < end - start:
                         characters[count] = end - 1 - step - later if backwards else start + step + later
                         own[count], texts[count], before[count], latest[text] = count, text, latest[text], count
-                        for gate in range(len(layers.biases)):
-                            gates[count, gate] = layers.biases[gate]
                         count += 1
                 ends[later] = count
             add_products(layers.from_input, inputs, characters, gates, own, range(count), room)
