@@ -35,8 +35,8 @@ NOTES = """
 The types are defined in `docs/entity-types.md`. The scores come from `Tagger`. Our test set is model-labelled. The
 public corpora have conventions of their own, and count PER, LOC and ORG alone; Weibo counts its named entities, with
 GPE as LOC. Nothing of MSRA, Weibo or CLUENER was trained on, but the errors on Weibo's dev set guided the sentences
-that we wrote. `Tagger` also finds phone numbers and other identifiers, with patterns that are no part of the model or of
-these scores. Traditional script is folded to simplified, character by character.
+that we wrote. `Tagger` also finds phone numbers and other identifiers, with patterns that are no part of the model or
+of these scores. Traditional script is folded to simplified, character by character.
 
 It was trained in three stages:
 

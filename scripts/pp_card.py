@@ -3,7 +3,6 @@
 python -m scripts.pp_card
 """
 
-import json
 from pathlib import Path
 
 import click
@@ -18,7 +17,7 @@ from wc_lstm_hf.training.model_card import PHRASE_EXAMPLES, Source, write_model_
 
 from .bundling import publish_card
 from .materials import Materials
-from .pp import CACHE, CONFIG, FINISH, PARTNER, TAUGHT, TEXTS_FILE
+from .pp import CONFIG, FINISH, PARTNER, TAUGHT, texts_to_label
 from .pp_data import DEV_SOURCES, HELD_OUT, gathered
 
 NOTES = """
@@ -30,7 +29,7 @@ test set.
 
 It learned from the labelled data, with copies that have other phrases and nouns; then from that and the teacher's soft
 labels; and last briefly from the labelled data again. The teacher is a BiLSTM-CRF over the frozen eighth layer of
-`bert-base-chinese`.
+`bert-base-chinese`, together with the model of the first stage.
 
 `Tagger.from_pretrained("pp")(text, nested=True)` also returns the phrases inside phrases, less reliably.
 
@@ -55,7 +54,12 @@ def sources(sets: dict[str, list[Example]], taught: list[str]) -> list[Source]:
         Source("Patent-style and spoken sentences", f"{written:,}, model-written and model-labelled", "Apache-2.0"),
         Source("Our own labels", f"{real:,} passages of the text below, model-labelled", "Apache-2.0"),
         Source("google-bert/bert-base-chinese", teaching, "Apache-2.0", "Google"),
-        Source("Chinese Wikipedia", "text", "CC BY-SA", "Wikipedia's authors, through CMRC 2018, DRCD and g2pM"),
+        Source(
+            "Chinese Wikipedia",
+            "text",
+            "CC BY-SA",
+            "Wikipedia's authors, through CMRC 2018, DRCD, g2pM and Common Voice",
+        ),
         Source("XQuAD and NTREX", "text", "CC BY-SA", "Google DeepMind; Microsoft"),
         Source("PRC laws, judgements and work reports", "text", "official, without copyright"),
         Source("KdConv and CrossWOZ", "text", "Apache-2.0", "Tsinghua's CoAI group"),
@@ -65,8 +69,7 @@ def sources(sets: dict[str, list[Example]], taught: list[str]) -> list[Source]:
 
 @click.command(help=__doc__)
 @click.option("--data", type=click.Path(exists=True, path_type=Path), default="../shared/data")
-@click.option("--cache", type=click.Path(exists=True, path_type=Path), default=CACHE)
-def main(data: Path, cache: Path) -> None:
+def main(data: Path) -> None:
     sets, folder, tagger = gathered(Materials()), pretrained_path("pp"), Tagger.from_pretrained("pp")
     treebanks = {name: read_treebank(data / file) for name, file in (HELD_OUT | {"Sinica": "pp/sinica.parsed"}).items()}
     scores = {name: score_treebank(tagger, sentences)["outermost"] for name, sentences in treebanks.items()}
@@ -75,7 +78,7 @@ def main(data: Path, cache: Path) -> None:
         PACKAGED / "pp",
         name="wc_lstm_hf pp",
         config=WCLSTMConfig.from_pretrained(folder),
-        data=sources(sets, json.loads((cache / TEXTS_FILE).read_bytes())),
+        data=sources(sets, texts_to_label(Materials())),
         settings={"epochs": f"{PARTNER.epochs}, {TAUGHT.epochs} and {FINISH.epochs}", "seed": 0, **CONFIG},
         scores=scores,
         license="cc-by-sa-4.0",

@@ -1,6 +1,5 @@
 """Rebuild everything that ships, in miniature and outside the repository."""
 
-import json
 import random
 import shutil
 from dataclasses import replace
@@ -212,13 +211,13 @@ def test_pp_data(materials):
 
 def test_pp(chunker, materials):
     assert list(found(chunker)) == [(3, 6, "PP")]
-    taught = json.loads((pp.CACHE / pp.TEXTS_FILE).read_bytes())
-    assert taught and set(taught) <= {text for source in pp.CHARACTERS for text in materials.texts[source]}
+    taught = pp.texts_to_label(materials)
+    assert taught and set(taught) <= {text for source in pp.CHARACTERS for text in materials.texts[f"open/{source}"]}
 
 
 def test_pp_card(mini, chunker, package):
     run("scripts.pp_card", "--data", mini.data)
-    card, taught = ModelCard.load(package / "pp.md"), json.loads((pp.CACHE / pp.TEXTS_FILE).read_bytes())
+    card, taught = ModelCard.load(package / "pp.md"), pp.texts_to_label(Materials())
     assert "### Sinica" in card.text and f"labelled {len(''.join(taught)):,} characters" in card.text
 
 
