@@ -42,15 +42,16 @@ It was trained in three stages:
 
 1. On our corpus alone.
 2. On our corpus and 17 million characters of open text, labelled by a teacher: a head over a frozen BERT, together with
-   the model of the first stage. The settings below are this stage's.
-3. Briefly on written sentences with drugs, order numbers, product titles and Latin names.
+   the model of the first stage. The [settings](#settings) are this stage's.
+3. Briefly on written sentences with drugs, order numbers, product titles and Latin names, beside a sample of our corpus
+   and of open text that it labelled itself.
 
 Known weaknesses:
 
 - In search queries, a title without 《》 is often missed, cut, or taken for the person or the place inside it.
 - Nicknames are missed or cut, names without a separator run together, and slang is sometimes taken for a name.
 - A company whose name is an ordinary word, or holds a place, may be missed or come out as LOC.
-- Apps and sites waver between PRODUCT and ORG. Short names of events are missed, and nicknamed cases taken for events.
+- Apps and sites waver between PRODUCT and ORG. Short names of events are missed.
 - A sum without a unit is often missed, and a model number may be taken for a year.
 - An unknown drug, or an ordinary word that spells a place or begins with a surname, is sometimes taken for a name.
 - A country may be split off the name of a foreign institution.

@@ -68,14 +68,16 @@ def own_scores(tagger: Tagger, raw: Sequence[Example], cache: Cache) -> SoftLabe
 
 def main(files: list[str], output: Path, start: str) -> None:
     materials, tagger, choose = Materials(), Tagger.from_pretrained(start), random.Random(0)
-    written = [example for name in files for example in read_corpus(LABELS / "written" / f"{name}.txt")]
+    known = {example.text for name in files for example in read_corpus(LABELS / "written" / f"{name}.txt")}
+    written = [example for example in materials.labelled["written"] if example.text in known]  # as they are filtered
+    if not written:
+        raise ValueError("The materials hold none of these sentences. Run scripts.materials again.")
     augmenter, dev = Augmenter(materials, labelled_examples(materials)), materials.labelled["own dev"]
     copies = [with_other_look_alikes(example, choose) for example in written * COPIES]
     copies = [augmenter.keeping_labels(copy, choose) if choose.random() < 0.5 else copy for copy in copies]
     copies += [example for example in with_copies(materials, 0) if choose.random() < LABELLED_SHARE]
 
     # The tagger would repeat its errors on the written sentences, so they stay out of the mix.
-    known = {example.text for example in written}
     texts = {source: [text for text in each if text not in known] for source, each in materials.texts.items()}
     drawn = dict.fromkeys(Mix(texts, materials, tagger.spans).draw(PASSAGES, choose))
     raw = [unlabelled(text) for text in drawn if not DRUG.search(text)]

@@ -23,13 +23,16 @@ from .pp_data import DEV_SOURCES, HELD_OUT, gathered
 NOTES = """
 The scores are for raw text and outermost phrases, sentences without a phrase included. The treebanks' phrases are
 derived by the rules in `docs/pp-chunking.md`. Our dev sets of patent abstracts and of dialogs are small and
-model-labelled; they and GSDSimp dev chose the model. GSDSimp test, PatentChar and Sinica, which has conventions of its
-own, serve for scoring only. No real patent was trained on, and no text that shares 12 characters in a row with a dev or
-test set.
+model-labelled; the model was selected on them and GSDSimp dev. GSDSimp test, PatentChar and Sinica, which has
+conventions of its own, serve for scoring only. No real patent was trained on, and no text that shares 12 characters in
+a row with a dev or test set.
 
-It learned from the labelled data, with copies that have other phrases and nouns; then from that and the teacher's soft
-labels; and last briefly from the labelled data again. The teacher is a BiLSTM-CRF over the frozen eighth layer of
-`bert-base-chinese`, together with the model of the first stage.
+It was trained in three stages:
+
+1. On the labelled sentences, and copies of them in which phrases and nouns were swapped.
+2. On those and on open text, labelled by a teacher: a BiLSTM-CRF over the frozen eighth layer of `bert-base-chinese`,
+   together with the model of the first stage.
+3. Briefly on the labelled sentences again.
 
 `Tagger.from_pretrained("pp")(text, nested=True)` also returns the phrases inside phrases, less reliably.
 
@@ -37,6 +40,7 @@ Known weaknesses, from the errors on the dev sets:
 
 - A phrase whose object holds a clause, or a verb used as a noun, often ends too early.
 - A phrase before 的 may take in the noun that it modifies.
+- A phrase may run on over the verb, or open at a word that only starts like a preposition, as 对乙酰氨基酚 does.
 - 和 and 与 waver between preposition and conjunction.
 
 `docs/architecture.md` lists the scripts that rebuild it on a CPU.
@@ -46,19 +50,23 @@ GSD_TERMS = "CC BY-SA 4.0 since its relicensing in 2019; the version 1 file that
 
 def sources(sets: dict[str, list[Example]], taught: list[str]) -> list[Source]:
     gsd, real, written = len(sets["gsd"]), len(sets["real"]), len(sets["technical"] + sets["spoken"])
-    teaching = f"teacher: labelled {sum(map(len, taught)):,} characters of the text below"
+    teaching = f"teacher: labelled {sum(map(len, taught)):,} characters from most of the text below"
     return [
         Source("wc_lstm_hf start", "starting checkpoint", "see its card"),
         Source("UD Chinese GSD train", f"{gsd:,} sentences", GSD_TERMS, "Google and the UD contributors"),
         Source("Universal NER Chinese GSDSimp train", "their simplified forms", "CC BY-SA 4.0", "Universal NER"),
-        Source("Patent-style and spoken sentences", f"{written:,}, model-written and model-labelled", "Apache-2.0"),
+        Source(
+            "Patent-style and spoken sentences",
+            f"{written:,} sentences, model-written and model-labelled",
+            "Apache-2.0",
+        ),
         Source("Our own labels", f"{real:,} passages of the text below, model-labelled", "Apache-2.0"),
         Source("google-bert/bert-base-chinese", teaching, "Apache-2.0", "Google"),
         Source(
             "Chinese Wikipedia",
             "text",
             "CC BY-SA",
-            "Wikipedia's authors, through CMRC 2018, DRCD, g2pM and Common Voice",
+            "Wikipedia's authors, through CMRC 2018, DRCD and other collections",
         ),
         Source("XQuAD and NTREX", "text", "CC BY-SA", "Google DeepMind; Microsoft"),
         Source("PRC laws, judgements and work reports", "text", "official, without copyright"),
@@ -79,7 +87,7 @@ def main(data: Path) -> None:
         name="wc_lstm_hf pp",
         config=WCLSTMConfig.from_pretrained(folder),
         data=sources(sets, texts_to_label(Materials())),
-        settings={"epochs": f"{PARTNER.epochs}, {TAUGHT.epochs} and {FINISH.epochs}", "seed": 0, **CONFIG},
+        settings={"epochs by stage": f"{PARTNER.epochs}, {TAUGHT.epochs} and {FINISH.epochs}", "seed": 0, **CONFIG},
         scores=scores,
         license="cc-by-sa-4.0",
         notes=NOTES,

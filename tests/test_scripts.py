@@ -158,8 +158,9 @@ def test_calibrating(ner, materials, monkeypatch):
 
 
 def test_ner_mending(ner, monkeypatch, tmp_path):
+    lines = next((own_corpus.LABELS / "written").iterdir()).read_text("utf-8").splitlines()
     (tmp_path / "written").mkdir()
-    (tmp_path / "written" / "more.txt").write_text("{{PER:王小明}}在{{LOC:杭州}}买华法林，订单DD123456。\n", "utf-8")
+    (tmp_path / "written" / "more.txt").write_text("\n".join(lines[:3]), "utf-8")
     monkeypatch.setattr("scripts.ner_mending.LABELS", tmp_path)
     monkeypatch.setattr("scripts.ner_mending.PASSAGES", 200)
     run("scripts.ner_mending", "more", "--start", ner.resolve(), "--output", "mended")
