@@ -186,7 +186,9 @@ def test_ner_news(mini, ner, monkeypatch):
 
 
 def test_bundling(start, ner, package, monkeypatch):
+    (package / "start.md").write_text("Its card")
     run("scripts.bundling", start, "start")
+    assert (package / "start" / "README.md").read_text() == "Its card"
     run("scripts.bundling", ner, "ner")
     assert not (package / "ner" / "lexicon.txt").exists()
     with pytest.raises(ValueError, match="does not have the bundled start's lexicon"):
