@@ -1,6 +1,6 @@
 """What real patents add to the bundled chunker: the defaults of `wc-lstm distill --from pp`, over `patent_text`.
 
-python -m benchmarks.pp_patents
+python -m benchmarks.pp_patents [--epochs 10]
 
 The labelled data is GSD train and our model-labelled sentences. Our dev set of patents chooses the epochs, and no raw
 passage overlaps it or PatentChar. The result may not be shipped, as the text has no licence.
@@ -8,6 +8,7 @@ passage overlaps it or PatentChar. The result may not be shipped, as the text ha
 
 import logging
 import tempfile
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -19,11 +20,12 @@ from wc_lstm_hf.chunking.treebanks import read_treebank
 from wc_lstm_hf.training.distillation.distill import distill
 from wc_lstm_hf.training.distillation.teacher import Teacher
 from wc_lstm_hf.training.evaluation import score
+from wc_lstm_hf.training.recipes import RECIPES
 
 from .common import parser, print_header, print_row
 
 
-def main(data, model, characters, teacher, seeds, runs):
+def main(data, model, characters, teacher, epochs, seeds, runs):
     examples = flat([pair for pairs in labelled_sets(data).values() for pair in pairs])
     dev, texts = flat(own_dev(data, "patents")), unlicensed_text(data, ["patent_text"], characters)
     test = [sentence.example() for sentence in read_treebank(data / HELD_OUT["PatentChar"])]
@@ -33,9 +35,10 @@ def main(data, model, characters, teacher, seeds, runs):
 
     print_header(f"With {sum(map(len, texts)):,} raw characters", "Our dev set of patents", "PatentChar")
     report(model, partial(score, Tagger.from_pretrained(model)))
+    options = {"cache": runs, "start": model, "recipe": replace(RECIPES["student"], epochs=epochs)}
     for seed in range(seeds):
         with tempfile.TemporaryDirectory() as folder:
-            distill(examples, dev, texts, Teacher(teacher), Path(folder), cache=runs, start=model, seed=seed)
+            distill(examples, dev, texts, Teacher(teacher), Path(folder), seed=seed, **options)
             report(f"Distilled, seed {seed}", partial(score, Tagger.from_pretrained(folder)))
 
 
@@ -46,6 +49,7 @@ if __name__ == "__main__":
     options.add_argument("--model", default="pp")
     options.add_argument("--characters", type=int, default=1_000_000, help="of raw text, at most")
     options.add_argument("--teacher", default=BERT)
+    options.add_argument("--epochs", type=int, default=RECIPES["student"].epochs)
     options.add_argument("--seeds", type=int, default=3)
     options.add_argument("--runs", type=Path, default=Path("runs/pp-cache"))
     main(**vars(options.parse_args()))
