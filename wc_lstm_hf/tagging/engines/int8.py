@@ -3,7 +3,9 @@
 The kernel reads each text to its own end, so nothing is padded.
 """
 
+import threading
 from collections.abc import Mapping
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -28,6 +30,13 @@ def _direction(weights: Arrays, name: str, width: int, classifier: np.ndarray) -
     return Direction(ByteMatrix.of(from_input, np.add(*biases)), ByteMatrix.of(from_state), ByteMatrix.of(classifier))
 
 
+class _ThreadsRoom(threading.local):
+    """Making a room for each call would add a twentieth to the time of a sentence."""
+
+    def __init__(self, width: int, units: int) -> None:
+        self.room = Room.of(width, units)
+
+
 class Int8Engine(OnnxEngine):
     batch_characters, is_whole = 3072, False
 
@@ -37,10 +46,11 @@ class Int8Engine(OnnxEngine):
         halves, self.biases = np.hsplit(weights["classifier.weight"], 2), weights["classifier.bias"]
         width = self.session.get_outputs()[0].shape[1]
         self.forward, self.backward = (_direction(weights, way, width, halves[at]) for at, way in enumerate(DIRECTIONS))
+        self.own = _ThreadsRoom(width, halves[0].shape[1])
 
     def __call__(self, inputs: Arrays, lengths: tuple[int, ...]) -> np.ndarray:
         read = self.outputs(inputs)  # one array, if both directions read the same
-        bounds, room = np.cumsum([0, *lengths]), Room.of(read[0].shape[1], len(self.forward.from_state.importance))
+        bounds, room = np.array([0, *accumulate(lengths)]), self.own.room
         scores = np.zeros((len(read[0]), len(self.forward.classifier.scales)), np.float32)
         add_scores(self.forward, read[0], bounds, False, scores, room)
         add_scores(self.backward, read[-1], bounds, True, scores, room)
