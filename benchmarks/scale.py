@@ -21,7 +21,6 @@ from safetensors.numpy import load_file
 
 import wc_lstm_hf
 from scripts.msra import msra_test
-from scripts.own_corpus import NAME_TYPES
 from wc_lstm_hf import Dictionary, Tagger, pretrained_path
 from wc_lstm_hf.checkpoints import WEIGHTS_FILE
 from wc_lstm_hf.corpora.text_records import to_json
@@ -46,6 +45,7 @@ def save_with_types(folder, count):
 
     A type that never came close would cost the CRF less than a real model's do.
     """
+    from scripts.own_corpus import NAME_TYPES  # not at the top, where its torch would count towards each peak
     from wc_lstm_hf import WCLSTMForTokenClassification, WCLSTMTokenizer
     from wc_lstm_hf.models.schemes import bio_labels
 

@@ -96,13 +96,15 @@ def test_near_best_keeps_the_states_of_the_paths_within_the_margin(problem, marg
     bounds = np.array([0, 0, 1, 1, 2]) * len(emissions)  # twice, among empty sequences
     path, kept = crf_kernels.near_best(np.tile(emissions, (2, 1)), bounds, transitions, margin)
     assert path.tolist() == [*framed[0, 1:-1]] * 2
-    np.testing.assert_array_equal(kept, np.tile(expected, (2, 1)))
+    dense = np.full((2 * len(emissions), emissions.shape[1]), -np.inf)
+    dense[np.repeat(np.arange(len(dense)), np.diff(kept.starts).astype(int)), kept.states] = kept.emissions
+    np.testing.assert_array_equal(dense, np.tile(expected, (2, 1)))
 
 
 def test_a_span_through_a_forbidden_state_has_no_probability():
     states, bounds, path = States(["A"]), np.array([0, 2]), np.array([1, 4])
-    chain = np.array([[0, 0, 0, 0, -np.inf]] * 2), bounds, np.where(states.legal, 0.0, -np.inf)
-    _, marginals, _, alpha = crf_kernels.posteriors(*chain)
+    chain = crf_kernels.Nodes.of(np.array([[0, 0, 0, 0, -np.inf]] * 2)), bounds, np.where(states.legal, 0.0, -np.inf)
+    _, marginals, _, alpha = crf_kernels.node_posteriors(*chain)
     spans = crf_kernels.path_spans(path, bounds, states.joins)
     assert crf_kernels.span_probabilities(spans, path, *chain, states.joins, marginals, alpha).tolist() == [0]
 
@@ -115,9 +117,10 @@ def test_span_probabilities_match_enumeration(problem, rank):
     for path, probability in zip(framed, np.exp(scores - logsumexp(scores)), strict=True):
         expected.update(dict.fromkeys(tags_to_spans(states.names[state] for state in path[1:-1]), probability))
     path, bounds = framed[rank % len(framed), 1:-1], np.array([0, len(emissions)])
-    _, marginals, _, alpha = crf_kernels.posteriors(emissions, bounds, transitions)
+    chain = crf_kernels.Nodes.of(emissions), bounds, transitions
+    _, marginals, _, alpha = crf_kernels.node_posteriors(*chain)
     spans = crf_kernels.path_spans(path, bounds, states.joins)
-    actual = crf_kernels.span_probabilities(spans, path, emissions, bounds, transitions, states.joins, marginals, alpha)
+    actual = crf_kernels.span_probabilities(spans, path, *chain, states.joins, marginals, alpha)
     named = tags_to_spans(states.names[state] for state in path)
     assert spans[:, 1:].tolist() == [[span.start, span.end] for span in named]
     np.testing.assert_allclose(actual, [expected[span] for span in named], atol=1e-8)

@@ -6,6 +6,7 @@ sequence and the last column its last. A score of -inf, in either array, forbids
 """
 
 from math import exp, log
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,6 +14,21 @@ from .kernels import kernel, kernel_part
 
 # Sums run in probability space, where they are fast. One that falls below this is redone in log space.
 UNDERFLOW = 1e-200
+
+
+class Nodes(NamedTuple):
+    """The states that each token may have. With many types they are few, and only they take time and memory."""
+
+    starts: np.ndarray  # [tokens + 1]: where each token's nodes start
+    states: np.ndarray  # [nodes]
+    emissions: np.ndarray  # [nodes]
+
+    @classmethod
+    def of(cls, emissions: np.ndarray) -> "Nodes":
+        allowed = emissions != -np.inf
+        states = np.broadcast_to(np.arange(emissions.shape[1], dtype=np.uint64), allowed.shape)[allowed]
+        starts = np.append(0, allowed.sum(1).cumsum()).astype(np.uint64)
+        return cls(starts, states, emissions[allowed].astype(np.float64, copy=False))
 
 
 @kernel_part
@@ -31,11 +47,11 @@ def _successors(transitions: np.ndarray) -> np.ndarray:
 
 
 @kernel_part
-def _log_sum(alpha: np.ndarray, token: int, transitions: np.ndarray, target: int) -> float:
+def _log_sum(nodes: Nodes, alpha: np.ndarray, token: int, transitions: np.ndarray, target: int) -> float:
     """The log of the total score with which the paths up to `token` go on to `target`, exactly."""
     peak, total = -np.inf, 0.0
-    for source in range(alpha.shape[1]):
-        score = alpha[token, source] + transitions[source, target]
+    for node in range(nodes.starts[token], nodes.starts[token + 1]):
+        score = alpha[node] + transitions[nodes.states[node], target]
         if score > peak:
             peak, total = score, total * exp(peak - score) + 1
         elif score > -np.inf:
@@ -51,14 +67,24 @@ def posteriors(
     The marginals and the counts are the gradients of the summed log Z by `emissions` and by `transitions`.
     A sequence with no legal path has a log Z of -inf and no marginals.
     """
-    log_z, marginals, counts = np.zeros(len(bounds) - 1), np.zeros(emissions.shape), np.zeros(transitions.shape)
-    alpha = emissions.astype(np.float64, "C")
-    _forward_backward(bounds, transitions, transitions.max(), log_z, marginals, counts, alpha)
+    marginals, alpha, allowed = np.zeros(emissions.shape), np.full(emissions.shape, -np.inf), emissions != -np.inf
+    log_z, marginals[allowed], counts, alpha[allowed] = node_posteriors(Nodes.of(emissions), bounds, transitions)
+    return log_z, marginals, counts, alpha
+
+
+def node_posteriors(
+    nodes: Nodes, bounds: np.ndarray, transitions: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """As `posteriors`, with a marginal and a forward score for each node."""
+    log_z, marginals, counts = np.zeros(len(bounds) - 1), np.zeros(len(nodes.states)), np.zeros(transitions.shape)
+    alpha = nodes.emissions.copy()
+    _forward_backward(nodes, bounds, transitions, transitions.max(), log_z, marginals, counts, alpha)
     return log_z, marginals, counts, alpha
 
 
 @kernel
 def _forward_backward(
+    nodes: Nodes,
     bounds: np.ndarray,
     transitions: np.ndarray,
     shift: float,
@@ -67,79 +93,69 @@ def _forward_backward(
     counts: np.ndarray,
     alpha: np.ndarray,
 ) -> None:
-    """`alpha` holds the emissions at first. Only the nodes, which are the states that a token may have, take time."""
-    size = edge = alpha.shape[1]
+    """`alpha` holds the emissions at first."""
+    size = edge = len(transitions) - 1
     successors, factors = _successors(transitions), np.empty((size, size))
     for source in range(size):
         for target in range(successors[source, 0], successors[source, 1]):
             factors[source, target] = exp(transitions[source, target] - shift)
-    by_target = np.empty(size)
+    starts, states, by_target = nodes.starts, nodes.states, np.empty(size)
+    leaving, arriving = np.empty(len(states)), np.empty(len(states))  # each node's mass
 
     for sequence in range(len(log_z)):
-        first, last = bounds[sequence], bounds[sequence + 1] - 1
+        first, last, peak = bounds[sequence], bounds[sequence + 1] - 1, 0.0
         if last < first:
             continue
-        room = (last + 1 - first) * size
-        states, starts = np.empty(room, np.uint64), np.empty(last + 2 - first, np.uint64)  # of each step's nodes
-        leaving, arriving = np.empty(room), np.empty(room)  # each node's mass
-        starts[0], peak = 0, 0.0
         for token in range(first, last + 1):
-            step = token - first
-            end = starts[step]
-            for state in range(size):
-                states[end] = state
-                end += np.uint64(alpha[token, state] != -np.inf)
-            starts[step + 1], base, peak = end, peak + shift, -1e300
-            for node in range(starts[step], end):
+            base, peak = peak + shift, -1e300
+            for node in range(starts[token], starts[token + 1]):
                 state = states[node]
                 arriving[node] = by_target[state]
-                if step == 0:
-                    alpha[token, state] += transitions[edge, state]
+                if token == first:
+                    alpha[node] += transitions[edge, state]
                 elif arriving[node] > UNDERFLOW:
-                    alpha[token, state] += log(arriving[node]) + base
+                    alpha[node] += log(arriving[node]) + base
                 else:
-                    alpha[token, state] += _log_sum(alpha, token - 1, transitions, state)
-                peak = max(peak, alpha[token, state])
+                    alpha[node] += _log_sum(nodes, alpha, token - 1, transitions, state)
+                peak = max(peak, alpha[node])
             for target in range(size):
                 by_target[target] = 0.0
-            for node in range(starts[step], end):
+            for node in range(starts[token], starts[token + 1]):
                 source = states[node]
-                mass = leaving[node] = exp(alpha[token, source] - peak)
+                mass = leaving[node] = exp(alpha[node] - peak)
                 for target in range(successors[source, 0], successors[source, 1]):
                     by_target[target] += mass * factors[source, target]
-        log_z[sequence] = _log_sum(alpha, last, transitions, np.uint64(edge))
+        log_z[sequence] = _log_sum(nodes, alpha, last, transitions, np.uint64(edge))
         if log_z[sequence] == -np.inf:
             continue
 
         # Each state hands its marginal back to its predecessors, in proportion to what they gave it.
         for token in range(last, first - 1, -1):
-            step = token - first
-            for node in range(starts[step], starts[step + 1]):
+            for node in range(starts[token], starts[token + 1]):
                 source, mass, total = states[node], leaving[node], 0.0
                 if token == last:
-                    total = exp(alpha[last, source] + transitions[source, edge] - log_z[sequence])
+                    total = exp(alpha[node] + transitions[source, edge] - log_z[sequence])
                     counts[source, edge] += total
                 else:
                     for target in range(successors[source, 0], successors[source, 1]):
                         flow = mass * factors[source, target] * by_target[target]
                         counts[source, target] += flow
                         total += flow
-                marginals[token, source] += total
+                marginals[node] += total
             for target in range(size):
                 by_target[target] = 0.0
-            for node in range(starts[step], starts[step + 1]):
-                state = states[node]
-                marginal = marginals[token, state]
-                if step == 0:
+            for node in range(starts[token], starts[token + 1]):
+                state, marginal = states[node], marginals[node]
+                if token == first:
                     counts[edge, state] += marginal
                 elif arriving[node] > UNDERFLOW:
                     by_target[state] = marginal / arriving[node]
                 elif marginal > 0:
-                    reached = _log_sum(alpha, token - 1, transitions, state)
-                    for source in range(size):
-                        flow = marginal * exp(alpha[token - 1, source] + transitions[source, state] - reached)
-                        marginals[token - 1, source] += flow
-                        counts[source, state] += flow
+                    reached = _log_sum(nodes, alpha, token - 1, transitions, state)
+                    for before in range(starts[token - 1], starts[token]):
+                        flow = marginal * exp(alpha[before] + transitions[states[before], state] - reached)
+                        marginals[before] += flow
+                        counts[states[before], state] += flow
 
 
 def viterbi(emissions: np.ndarray, bounds: np.ndarray, transitions: np.ndarray) -> np.ndarray:
@@ -149,11 +165,12 @@ def viterbi(emissions: np.ndarray, bounds: np.ndarray, transitions: np.ndarray) 
 
 def near_best(
     emissions: np.ndarray, bounds: np.ndarray, transitions: np.ndarray, margin: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """The best path, and the emissions with -inf for each state that lies on no path within `margin` of its score."""
-    path, kept = np.zeros(len(emissions), np.int64), np.full(emissions.shape, -np.inf)
-    _max_product(emissions, bounds, transitions, transitions.T.copy(), margin, path, kept)
-    return path, kept
+) -> tuple[np.ndarray, Nodes]:
+    """The best path, and the nodes that lie on a path within `margin` of its score."""
+    path = np.zeros(len(emissions), np.int64)
+    room = Nodes(np.empty(len(path) + 1, np.uint64), np.empty(emissions.size, np.uint64), np.empty(emissions.size))
+    first = _max_product(emissions, bounds, transitions, transitions.T.copy(), margin, path, room)
+    return path, Nodes(room.starts - first, room.states[first:], room.emissions[first:])
 
 
 @kernel
@@ -164,55 +181,57 @@ def _max_product(
     transposed: np.ndarray,
     margin: float,
     path: np.ndarray,
-    best: np.ndarray,
-) -> None:
-    """`best` holds the score of the best path into each state, until the way back puts the kept emissions there.
+    room: Nodes,
+) -> int:
+    """Fill `room` from its end, as the nodes are found on the way back, and return where they start.
 
     The loops use `np.fmax`, as `max` would vectorise into masked stores, which take three times as long.
     """
     size = edge = emissions.shape[1]
-    successors, advantages = _successors(transitions), np.empty(size)
+    successors, predecessors, advantages = _successors(transitions), _successors(transposed), np.empty(size)
     for source in range(size):  # the most that it can gain on state 0 in a step. If it is further behind, it is skipped
         advantage = -np.inf
         for target in range(successors[source, 0], successors[source, 1]):
             advantage = np.fmax(advantage, transitions[source, target] - transitions[0, target])
         advantages[source] = advantage
     through, onward = np.empty(size), np.empty(size)  # the best scores to the end, from a token and the one before
+    best = np.empty(emissions.shape)  # into each state of one sequence, so that its first rows stay in the cache
+    node = room.starts[len(path)] = len(room.states)
 
-    for sequence in range(len(bounds) - 1):
-        first, last = bounds[sequence], bounds[sequence + 1] - 1
-        for token in range(first, last + 1):
-            if token == first:
-                for state in range(size):
-                    best[token, state] = transitions[edge, state]
-            else:
-                for source in range(size):
-                    score = best[token - 1, source]
-                    if score + advantages[source] >= best[token - 1, 0]:
-                        for target in range(successors[source, 0], successors[source, 1]):
-                            best[token, target] = np.fmax(best[token, target], score + transitions[source, target])
+    for sequence in range(len(bounds) - 2, -1, -1):
+        first, length = bounds[sequence], bounds[sequence + 1] - bounds[sequence]
+        for step in range(length):
             for state in range(size):
-                best[token, state] += emissions[token, state]
+                best[step, state] = -np.inf if step else transitions[edge, state]
+            for source in range(size if step else 0):
+                score = best[step - 1, source]
+                if score + advantages[source] >= best[step - 1, 0]:
+                    for target in range(successors[source, 0], successors[source, 1]):
+                        best[step, target] = np.fmax(best[step, target], score + transitions[source, target])
+            for state in range(size):
+                best[step, state] += emissions[first + step, state]
 
         # Finding one predecessor a token again is cheaper than recording every state's.
         following, least = edge, -np.inf
-        for state in range(size if first <= last else 0):
+        for state in range(size if length else 0):
             onward[state] = transposed[edge, state]
-            least = max(least, best[last, state] + onward[state] - margin)
-        for token in range(last, first - 1, -1):
+            least = max(least, best[length - 1, state] + onward[state] - margin)
+        for token in range(first + length - 1, first - 1, -1):
             top = -np.inf
             for state in range(size):
                 through[state], onward[state] = onward[state], -np.inf
             for state in range(size):
-                score, best[token, state] = best[token, state], -np.inf
+                score = best[token - first, state]
                 if score + through[state] > least:
-                    best[token, state] = emissions[token, state]
+                    node -= 1
+                    room.states[node], room.emissions[node] = state, emissions[token, state]
                     if score + transposed[following, state] > top:
                         top, path[token] = score + transposed[following, state], state
                     rest = emissions[token, state] + through[state]
-                    for source in range(size):
+                    for source in range(predecessors[state, 0], predecessors[state, 1]):
                         onward[source] = np.fmax(onward[source], transposed[state, source] + rest)
-            following = path[token]
+            following, room.starts[token] = path[token], node
+    return node
 
 
 @kernel
@@ -263,7 +282,7 @@ def path_spans(path: np.ndarray, bounds: np.ndarray, joins: np.ndarray) -> np.nd
 def span_probabilities(
     spans: np.ndarray,
     path: np.ndarray,
-    emissions: np.ndarray,
+    nodes: Nodes,
     bounds: np.ndarray,
     transitions: np.ndarray,
     joins: np.ndarray,
@@ -274,14 +293,18 @@ def span_probabilities(
     probabilities = np.empty(len(spans))
     for span in range(len(spans)):
         sequence, first, last = spans[span, 0], spans[span, 1], spans[span, 2] - 1
-        score = alpha[first, path[first]]
-        for token in range(first + 1, last + 1):
-            score += transitions[path[token - 1], path[token]] + emissions[token, path[token]]
-        probability = marginals[last, path[last]] * exp(score - alpha[last, path[last]]) if score > -np.inf else 0.0
+        score = probability = 0.0
+        for token in range(first, last + 1):
+            before, score, probability = score, -np.inf, 0.0  # where the path leaves the nodes
+            for node in range(nodes.starts[token], nodes.starts[token + 1]):
+                if nodes.states[node] == path[token] and marginals[node] > 0:
+                    step = transitions[path[token - 1], path[token]] + nodes.emissions[node]
+                    score = alpha[node] if token == first else before + step
+                    probability = marginals[node] * exp(score - alpha[node])
         if last + 1 < bounds[sequence + 1]:  # a lone B of B-I-E-O is also the start of longer spans
-            for state in range(emissions.shape[1]):
-                if joins[path[last], state] and marginals[last + 1, state] > 0:
-                    longer = score + transitions[path[last], state] + emissions[last + 1, state]
-                    probability -= marginals[last + 1, state] * exp(longer - alpha[last + 1, state])
+            for node in range(nodes.starts[last + 1], nodes.starts[last + 2]):
+                if joins[path[last], nodes.states[node]] and marginals[node] > 0:
+                    longer = score + transitions[path[last], nodes.states[node]] + nodes.emissions[node]
+                    probability -= marginals[node] * exp(longer - alpha[node])
         probabilities[span] = min(max(probability, 0.0), 1.0)
     return probabilities

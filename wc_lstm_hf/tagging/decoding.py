@@ -154,9 +154,14 @@ class Decoding:
                     self.blocked.append((owner, span))
                 elif mode != "hint":
                     self.given.append((owner, span, score))
-        self.path, kept = crf_kernels.near_best(lattice.emissions, lattice.bounds, self.transitions, margin)
-        self.chain = kept, lattice.bounds, self.transitions
-        self.log_z, self.marginals, _, self.alpha = crf_kernels.posteriors(*self.chain)
+        self.path, self.nodes = crf_kernels.near_best(lattice.emissions, lattice.bounds, self.transitions, margin)
+        self.chain = self.nodes, lattice.bounds, self.transitions
+        self.log_z, self.marginals, _, self.alpha = crf_kernels.node_posteriors(*self.chain)
+
+    def probabilities(self, is_chosen: np.ndarray) -> np.ndarray:
+        """[tokens]: how likely each is to have one of the chosen states."""
+        tokens = np.repeat(np.arange(len(self.path)), np.diff(self.nodes.starts).astype(np.int64))
+        return np.bincount(tokens, self.marginals * is_chosen[self.nodes.states], len(self.path))
 
     def best(self, bonus: np.ndarray | None = None) -> list[ScoredSpans]:
         """A `bonus` for each state sways the choice, and not the scores."""

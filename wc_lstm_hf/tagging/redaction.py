@@ -62,7 +62,7 @@ def _favouring(types: Collection[str], threshold: float, decoding: Decoding) -> 
     labels = np.array([*decoding.states.types, ""])[decoding.states.type_ids]
     is_chosen = np.array([label in types for label in labels.tolist()])
     is_name = np.array([label in (PERSON, "LOC", "ORG") for label in labels.tolist()])
-    chosen, name = (decoding.marginals @ np.stack([is_chosen, is_chosen & is_name], 1)).T
+    chosen, name = decoding.probabilities(is_chosen), decoding.probabilities(is_chosen & is_name)
     reaches = chosen >= threshold
     is_first = np.append(True, reaches[1:] != reaches[:-1])
     is_first[decoding.lattice.bounds[:-1]] = True
@@ -88,9 +88,9 @@ def find_mentions(
     texts = [PLACEHOLDER.sub(blanked, text) for record in records for text in record]
     folded = default_folding(digits=False).fold_all(texts)
     mentions: list[list[Mention]] = []
-    known: list[dict[str, Name]] = []  # for each text, the names of its record
+    known: list[dict[str, Name]] = []  # the names of each record
     for record in records:
-        own = slice(len(known), len(known) + len(record))
+        own = slice(len(mentions), len(mentions) + len(record))
         spelt = [
             [
                 (span, word, score)
@@ -100,11 +100,12 @@ def find_mentions(
             for text, spans in zip(folded[own], found[own], strict=True)
         ]
         names = _names([each for spans in spelt for each in spans])
-        known += [names] * len(record)
+        known.append(names)
         mentions += [[Mention(*span[:2], names[LAYOUT.sub("", word)]) for span, word, _ in spans] for spans in spelt]
-    for index, start, end, word in _occurrences(folded, {word for names in known for word in names}):
-        if (name := known[index].get(word)) and (len(word) > 1 or _is_addressed(folded[index], start)):
-            mentions[index].append(Mention(start, end, name))
+    owners = [number for number, record in enumerate(records) for _ in record]
+    for index, start, end, word in _occurrences(folded, owners, known):
+        if len(word) > 1 or _is_addressed(folded[index], start):
+            mentions[index].append(Mention(start, end, known[owners[index]][word]))
     return [_merged(each) if len(each) > 1 else each for each in mentions]
 
 
@@ -172,17 +173,22 @@ def _is_addressed(text: str, at: int) -> bool:
     return bool(TITLE.match(text, at + 1)) or (at > 0 and text[at - 1] in "小老阿姓")
 
 
-def _occurrences(folded: Sequence[str], words: Collection[str]) -> Iterator[tuple[int, int, int, str]]:
-    """The text, start and end of each of the `words`, also where white space or invisible characters part it."""
-    if not (listed := [word for word in words if 0 < len(word) <= MAX_WORD_LENGTH]):
+def _occurrences(
+    folded: Sequence[str], owners: Sequence[int], known: Sequence[Collection[str]]
+) -> Iterator[tuple[int, int, int, str]]:
+    """The text, start and end of each word that the text's owner knows, also where layout parts it."""
+    if not (listed := list({word for words in known for word in words if 0 < len(word) <= MAX_WORD_LENGTH})):
         return
     joined, bounds = "".join(folded), bounds_of(folded)
     codes = to_codes(joined)
     kept = np.delete(np.arange(len(codes)), [match.start() for match in LAYOUT.finditer(joined)])
     found = Lexicon("\n".join([*listed, ""])).find(codes[kept], kept.searchsorted(bounds))
     found[:, 0], found[:, 1] = kept[found[:, 0]], kept[found[:, 1] - 1] + 1
-    found = found[~cuts_a_word(found[:, :2], codes, bounds)]
-    indices = bounds.searchsorted(found[:, 0], "right") - 1
+    indices, numbers = bounds.searchsorted(found[:, 0], "right") - 1, {word: at for at, word in enumerate(listed)}
+    pairs = [numbers[word] * len(known) + at for at, words in enumerate(known) for word in words if word in numbers]
+    is_known = np.isin(found[:, 2] * len(known) + np.take(owners, indices), pairs)  # most are another record's
+    is_wanted = is_known & ~cuts_a_word(found[:, :2], codes, bounds)
+    found, indices = found[is_wanted], indices[is_wanted]
     found[:, :2] -= bounds[indices, None]
     for index, (start, end, number) in zip(indices.tolist(), found.tolist(), strict=True):
         yield index, start, end, listed[number]

@@ -21,13 +21,13 @@ def is_kernel_weight(name: str) -> bool:
     return name.startswith(("classifier.", *(f"wc_lstm.{way}_lstm." for way in DIRECTIONS)))
 
 
-def _direction(weights: Arrays, name: str, width: int, classifier: np.ndarray) -> Direction:
+def _direction(weights: Arrays, name: str, width: int, classifier: ByteMatrix) -> Direction:
     """The kernel checks no index, so the shapes must fit."""
     from_input, from_state, *biases = parts = [weights[f"wc_lstm.{name}_lstm.{part}_l0"] for part in LSTM_PARTS]
-    gates = 4 * (units := classifier.shape[1])
+    gates = 4 * (units := len(classifier.importance))
     if [part.shape for part in parts] != [(gates, width), (gates, units), (gates,), (gates,)]:
         raise ValueError("the graph and the weights come from different checkpoints")
-    return Direction(ByteMatrix.of(from_input, np.add(*biases)), ByteMatrix.of(from_state), ByteMatrix.of(classifier))
+    return Direction(ByteMatrix.of(from_input, np.add(*biases)), ByteMatrix.of(from_state), classifier)
 
 
 class _ThreadsRoom(threading.local):
@@ -43,15 +43,16 @@ class Int8Engine(OnnxEngine):
     def __init__(self, graph: bytes, constants: Arrays, weights: Arrays, config: Mapping[str, Any]) -> None:
         super().__init__(graph, constants, weights, config)
         self.kept |= {name: value for name, value in weights.items() if is_kernel_weight(name)}
-        halves, self.biases = np.hsplit(weights["classifier.weight"], 2), weights["classifier.bias"]
+        (first, second), biases = np.hsplit(weights["classifier.weight"], 2), weights["classifier.bias"]
+        halves, self.columns = (ByteMatrix.of(first, biases), ByteMatrix.of(second)), len(biases)
         width = self.session.get_outputs()[0].shape[1]
         self.forward, self.backward = (_direction(weights, way, width, halves[at]) for at, way in enumerate(DIRECTIONS))
-        self.own = _ThreadsRoom(width, halves[0].shape[1])
+        self.own = _ThreadsRoom(width, first.shape[1])
 
     def __call__(self, inputs: Arrays, lengths: tuple[int, ...]) -> np.ndarray:
         read = self.outputs(inputs)  # one array, if both directions read the same
         bounds, room = np.array([0, *accumulate(lengths)]), self.own.room
-        scores = np.zeros((len(read[0]), len(self.forward.classifier.scales)), np.float32)
+        scores = np.empty((len(read[0]), len(self.forward.classifier.scales)), np.float32)
         add_scores(self.forward, read[0], bounds, False, scores, room)
         add_scores(self.backward, read[-1], bounds, True, scores, room)
-        return scores[:, : len(self.biases)] + self.biases
+        return scores[:, : self.columns]

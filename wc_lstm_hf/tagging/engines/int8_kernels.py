@@ -124,7 +124,7 @@ def _add_block(_context: Any, matrix: Any, block: Any, vectors: Any) -> Any:
         integers, floats = _vector(32, lanes), ir.VectorType(ir.FloatType(), lanes)
 
         def unpacked(kind: Any, value: Any) -> Any:
-            if isinstance(kind, types.BaseTuple):
+            if hasattr(kind, "types"):  # a tuple
                 return list(map(unpacked, kind.types, cgutils.unpack_tuple(builder, value)))
             return context.make_array(kind)(context, builder, value) if isinstance(kind, types.Array) else value
 
