@@ -32,6 +32,12 @@ def speed(tag, texts, repeats=3):
     return sum(map(len, texts)) / seconds(lambda: tag(texts), repeats)
 
 
+def speed_share(work, reference, rounds):
+    """The speed of `work()` against that of `reference()`. They take turns, as a shared machine's speed drifts."""
+    work(), reference()
+    return statistics.median(seconds(reference, 1) / seconds(work, 1) for _ in range(rounds))
+
+
 def peak_megabytes(process="self"):
     """From Linux's own count, which unlike getrusage starts afresh in a child process."""
     return int(re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{process}/status").read_text())[1]) / 1024

@@ -26,12 +26,13 @@ from wc_lstm_hf.checkpoints import WEIGHTS_FILE
 from wc_lstm_hf.corpora.text_records import to_json
 
 from . import systems
-from .common import in_fresh_process, parser, peak_megabytes, print_header, print_row, seconds, speed
+from .common import in_fresh_process, parser, peak_megabytes, print_header, print_row, seconds, speed, speed_share
 from .redaction import documents
 
 COMMAND = str(Path(sys.executable).with_name("wc-lstm"))
 ENGLISH = Path(__file__).parents[1] / "LICENSE"
 ENTRIES, LONG_TEXTS, FILE_BYTES, MATRIX_SIZE, STARTS = 1_000_000, (500_000, 2_000_000), 100e6, 2048, 7
+ROUNDS = 15  # of two things that are compared. A third as many for those that take seconds
 RIVALS_HANDICAP = 2.0  # in log-odds a character
 MULTIPLIED = re.compile(r"(projection|_lstm|classifier)\.weight")  # each once a character; tables are only looked up
 
@@ -64,15 +65,12 @@ def save_with_types(folder, count):
 
 
 def many_types(data):
-    speeds = {}
+    texts = texts_of(data)
     with tempfile.TemporaryDirectory() as folder:
         for count in (3, 50):
             in_fresh_process(save_with_types, Path(folder, str(count)), count)
-        for count in (3, 50):
-            speeds[count] = speed(Tagger.from_pretrained(Path(folder, str(count))), texts_of(data), 5)
-    print_row(
-        "50 types", f"{speeds[50] / speeds[3]:.0%} of the same encoder with three, {speeds[50]:,.0f} characters/s"
-    )
+        few, many = (partial(Tagger.from_pretrained(Path(folder, str(count))), texts) for count in (3, 50))
+    print_row("50 types", f"{speed_share(many, few, ROUNDS):.0%} of the same encoder with three")
 
 
 def shapes(data):
@@ -117,7 +115,7 @@ def dictionary(data):
         loaded = Tagger(tagger.emitter, dictionary=Path(folder, "terms.tsv"))
         loaded("北京")
         loading = time.perf_counter() - started
-    share = speed(loaded, texts, 5) / speed(tagger, texts, 5)
+    share = speed_share(partial(loaded, texts), partial(tagger, texts), ROUNDS)
     print_row(f"A dictionary of {ENTRIES:,} entries", f"{share:.0%} of the speed without; loads in {loading:.1f} s")
 
 
@@ -126,7 +124,7 @@ def patterns(data):
     forms = [text for text, _ in documents("dev")] * 10
 
     def share(run, batch):
-        return f"{speed(run(ours), batch, 5) / speed(run(plain), batch, 5):.0%} of the speed without"
+        return f"{speed_share(partial(run(ours), batch), partial(run(plain), batch), ROUNDS):.0%} of the speed without"
 
     print_row("Identifiers, in bulk", share(lambda tagger: tagger, texts))
     print_row("Identifiers, one sentence a call", share(lambda tagger: lambda batch: list(map(tagger, batch)), texts))
@@ -146,12 +144,12 @@ def records(data):
 
         def tag(name, output_format="jsonl"):
             command = [COMMAND, "tag", "--input", Path(folder, name), "--format", output_format]
-            return seconds(partial(subprocess.run, command, stdout=subprocess.DEVNULL, check=True), min(STARTS, 3))
+            return partial(subprocess.run, command, stdout=subprocess.DEVNULL, check=True)
 
         plain = tag("a.txt")
         cases = {"Records, JSON lines": ["a.jsonl"], "Records, CSV": ["a.csv"], "Redacting CSV": ["a.csv", "redacted"]}
         for name, arguments in cases.items():
-            print_row(name, f"{plain / tag(*arguments):.0%} of the speed of plain `tag`")
+            print_row(name, f"{speed_share(tag(*arguments), plain, ROUNDS // 3):.0%} of the speed of plain `tag`")
 
 
 def long_text(data):
@@ -204,12 +202,11 @@ def pipeline(data):
     from transformers import pipeline
 
     texts = texts_of(data)
-    tag = pipeline("ner", pretrained_path(), aggregation_strategy="simple", batch_size=64)
-    real = speed(tag, texts, 1)
-    tag.model.forward = lambda input_ids, **_: {"logits": torch.zeros(*input_ids.shape, tag.model.config.num_labels)}
-    print_row(
-        "Stock pipeline, batch 64", f"{real / speed(tag, texts, 1):.0%} of its speed around a model that does nothing"
-    )
+    real, idle = (pipeline("ner", pretrained_path(), aggregation_strategy="simple", batch_size=64) for _ in range(2))
+    labels = idle.model.config.num_labels
+    idle.model.forward = lambda input_ids, **_: {"logits": torch.zeros(*input_ids.shape, labels)}
+    share = speed_share(partial(real, texts), partial(idle, texts), ROUNDS // 3)
+    print_row("Stock pipeline, batch 64", f"{share:.0%} of its speed around a model that does nothing")
 
 
 def tokenizer(data):
@@ -221,16 +218,13 @@ def tokenizer(data):
     ours = AutoTokenizer.from_pretrained(pretrained_path())
     plain = TokenizersBackend(tokenizer_object=ours.backend_tokenizer)
 
+    texts = texts_of(data) * 3
+
     def mapped(tokenize):
-        def run(texts):
-            datasets.Dataset.from_dict({"text": texts}).map(tokenize, input_columns="text", batched=True)
+        datasets.Dataset.from_dict({"text": texts}).map(tokenize, input_columns="text", batched=True)
 
-        return speed(run, texts_of(data) * 3)
-
-    rate = mapped(ours)
-    print_row(
-        "`datasets.map`, one core", f"{rate:,.0f} characters/s, {rate / mapped(plain):.0%} of a plain fast tokenizer"
-    )
+    share = speed_share(partial(mapped, ours), partial(mapped, plain), ROUNDS)
+    print_row("`datasets.map`, one core", f"{share:.0%} of a plain fast tokenizer")
 
 
 TAGGING = shapes, many_types, dictionary, patterns, records, long_text, large_file

@@ -227,7 +227,7 @@ def test_redaction(table):
 def test_scale(table, case, monkeypatch):
     monkeypatch.setenv("TOKENIZERS_PARALLELISM", "false")
     monkeypatch.setattr("datasets.disable_progress_bars", lambda: None)
-    sizes = {"ENTRIES": 100, "LONG_TEXTS": [2000], "FILE_BYTES": 5000, "MATRIX_SIZE": 64, "STARTS": 1}
+    sizes = {"ENTRIES": 100, "LONG_TEXTS": [2000], "FILE_BYTES": 5000, "MATRIX_SIZE": 64, "STARTS": 1, "ROUNDS": 3}
     rows = table("scale", case, **sizes)[1:]
     assert len(rows) == {"shapes": 4, "patterns": 3, "records": 3, "start_up": 4}.get(case, 1)
     assert all(number(result) >= 0 for _, result in rows)

@@ -1,7 +1,6 @@
 """Texts with placeholders for their names and identifiers. A needless placeholder costs less than a name left in."""
 
 import re
-from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
@@ -51,9 +50,11 @@ def generous_spans(types: Collection[str], threshold: float, decoding: Decoding)
     """What is to be hidden. It may take a character beside a name, so the likeliest spans inside it come too."""
     results = []
     for wide, best in zip(decoding.best(_favouring(types, threshold, decoding)), decoding.best(), strict=True):
-        hidden = {at for start, end, label in wide if label in types for at in range(start, end)}
-        wide |= {span: score for span, score in best.items() if hidden.issuperset(range(span.start, span.end))}
-        results.append({span: wide[span] for span in sorted(wide, key=outer_first)})
+        if wide != best:
+            hidden = {at for start, end, label in wide if label in types for at in range(start, end)}
+            wide |= {span: score for span, score in best.items() if hidden.issuperset(range(span.start, span.end))}
+            wide = {span: wide[span] for span in sorted(wide, key=outer_first)}
+        results.append(wide)
     return results
 
 
@@ -113,13 +114,14 @@ def replaced(records: Sequence[Sequence[str]], mentions: Sequence[list[Mention]]
     """The texts of each record, which share one numbering of their placeholders."""
     remaining = iter(mentions)
     for record in records:
-        taken, counts, texts = set(PLACEHOLDER.findall("".join(record))), Counter[str](), []
+        taken, texts = set(PLACEHOLDER.findall("".join(record))), []
+        counts: dict[str, int] = {}
         placeholders: dict[tuple[str, str], str] = {}
         for text, own in zip(record, islice(remaining, len(record)), strict=True):
-            pieces, position = list[str](), 0
+            pieces, position = [""], 0
             for start, end, (_, _, label, key) in own:
                 while (label, key) not in placeholders:
-                    counts[label] += 1
+                    counts[label] = counts.get(label, 0) + 1
                     if (placeholder := f"[{label}_{counts[label]}]") not in taken:
                         placeholders[label, key] = placeholder
                 pieces += text[position:start], placeholders[label, key]
