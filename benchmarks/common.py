@@ -1,6 +1,7 @@
 """What the benchmarks share."""
 
 import argparse
+import gc
 import json
 import multiprocessing
 import re
@@ -34,8 +35,13 @@ def speed(tag, texts, repeats=3):
 
 def speed_share(work, reference, rounds):
     """The speed of `work()` against that of `reference()`. They take turns, as a shared machine's speed drifts."""
+
+    def timed(run):
+        gc.collect()  # or one would pay for the other's garbage
+        return seconds(run, 1)
+
     work(), reference()
-    return statistics.median(seconds(reference, 1) / seconds(work, 1) for _ in range(rounds))
+    return statistics.median(timed(reference) / timed(work) for _ in range(rounds))
 
 
 def peak_megabytes(process="self"):
