@@ -237,7 +237,7 @@ class Dictionary:
                 places = list(compress(count(), map(unusual.__contains__, keys)))
             spellings: dict[Any, Forms] = {key: [] for key in unusual}
             for at in places:
-                if self._is_new_form(words[at], numbers[at], forms := spellings[keys[at]], place(at)):
+                if not (forms := spellings[keys[at]]) or self._is_new_form(words[at], numbers[at], forms, place(at)):
                     forms.append((words[at], numbers[at]))
                     added[keys[at]] = forms[0][1]
             for key in self._entries.keys() & added.keys():
@@ -293,7 +293,7 @@ class Dictionary:
         if self._patterns:
             entries = {key: number for key, number in entries.items() if key not in self._patterns}
         fold = standard_folding(digits=False)
-        listed = (self._spellings[key] for key in entries.keys() & self._spellings.keys())
+        listed = (forms for key, forms in self._spellings.items() if len(forms) > 1 and key in entries)
         disputed = (forms for forms in listed if len({number for _, number in forms}) > 1)
         own_script = {fold(word): number for forms in disputed for word, number in forms}
         return [
