@@ -180,3 +180,9 @@ def test_the_page_runs_as_it_is_written(toy_data, tmp_path):
     assert [row[:1] for row in csv.reader(io.StringIO(after))] == [row[:1] for row in csv.reader(io.StringIO(before))]
     shown_before, shown_after = re.findall(r"```csv\n(.*?)```", page, re.DOTALL)
     assert before.startswith(shown_before) and after.startswith(shown_after)
+
+
+def test_a_threshold_of_one_does_not_hang_on_rounding(tagger):
+    texts, types = ["李伟和王晓燕在南京市见面。", "刘桂英的电话是13912345678。"], ["PER", "LOC", "PHONE"]
+    strictest = tagger.redact(texts, 1.0, types=types)
+    assert strictest == tagger.redact(texts, 1 - 1e-6, types=types) and "[PHONE_1]" in strictest[1]

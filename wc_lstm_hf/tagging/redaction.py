@@ -64,6 +64,7 @@ def _favouring(types: Collection[str], threshold: float, decoding: Decoding) -> 
     is_chosen = np.array([label in types for label in labels.tolist()])
     is_name = np.array([label in (PERSON, "LOC", "ORG") for label in labels.tolist()])
     chosen, name = decoding.probabilities(is_chosen), decoding.probabilities(is_chosen & is_name)
+    threshold = min(threshold, 1 - 1e-6)  # or rounding errors would decide what is certain
     reaches = chosen >= threshold
     is_first = np.append(True, reaches[1:] != reaches[:-1])
     is_first[decoding.lattice.bounds[:-1]] = True
