@@ -293,8 +293,8 @@ class Dictionary:
         if self._patterns:
             entries = {key: number for key, number in entries.items() if key not in self._patterns}
         fold = standard_folding(digits=False)
-        listed = (forms for key, forms in self._spellings.items() if len(forms) > 1 and key in entries)
-        disputed = (forms for forms in listed if len({number for _, number in forms}) > 1)
+        listed = (self._spellings[key] for key in entries.keys() & self._spellings.keys())
+        disputed = (forms for forms in listed if len(forms) > 1 and len({number for _, number in forms}) > 1)
         own_script = {fold(word): number for forms in disputed for word, number in forms}
         return [
             Layer(folding, Lexicon.from_pairs(numbers.items(), len(self._numbers)))
