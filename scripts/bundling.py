@@ -10,7 +10,7 @@ from pathlib import Path
 
 from safetensors.numpy import load_file, save
 
-from wc_lstm_hf.checkpoints import CONFIG_FILE, TOKENIZER_FILE, WEIGHTS_FILE
+from wc_lstm_hf.checkpoints import CARD_FILE, CONFIG_FILE, TOKENIZER_FILE, WEIGHTS_FILE
 from wc_lstm_hf.models.vocabulary import VOCABULARY_FILE
 from wc_lstm_hf.pretrained import BUNDLED, PACKAGED, SHARED_FILE, SHARED_WEIGHT
 from wc_lstm_hf.tagging.rules.identifiers import IDENTIFIERS
@@ -33,7 +33,7 @@ def bundle(checkpoint: Path, name: str) -> None:
     for file in [VOCABULARY_FILE, SHARED_FILE] if name == "start" else [VOCABULARY_FILE]:
         shutil.copyfile(checkpoint / file, folder / file)
     if name == "start":  # its card has no scores, so no script writes it
-        shutil.copyfile(MODEL_CARDS / "start.md", folder / "README.md")
+        shutil.copyfile(MODEL_CARDS / "start.md", folder / CARD_FILE)
     for file in (CONFIG_FILE, TOKENIZER_FILE):
         fields = {
             key: value for key, value in json.loads((checkpoint / file).read_bytes()).items() if key != "auto_map"

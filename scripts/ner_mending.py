@@ -60,8 +60,7 @@ def own_scores(tagger: Tagger, raw: Sequence[Example], cache: Cache) -> SoftLabe
     emitter = tagger.emitter
 
     def of_shard(texts: list[str]) -> np.ndarray:
-        states = len(emitter.transitions) - 1
-        return rows_in_batches(lambda batch: emitter(batch).emissions, texts, states).astype(np.float16)
+        return rows_in_batches(lambda batch: emitter(batch).emissions, texts, len(emitter.states)).astype(np.float16)
 
     return SoftLabels(emitter.transitions, cache.shards("emissions", raw, of_shard))
 

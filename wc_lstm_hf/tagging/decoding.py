@@ -158,10 +158,10 @@ class Decoding:
         self.chain = self.nodes, lattice.bounds, self.transitions
         self.log_z, self.marginals, _, self.alpha = crf_kernels.node_posteriors(*self.chain)
 
-    def probabilities(self, is_chosen: np.ndarray) -> np.ndarray:
-        """[tokens]: how likely each is to have one of the chosen states."""
+    def probabilities(self, *masks: np.ndarray) -> list[np.ndarray]:
+        """For each mask of states, how likely each token is to have one of them."""
         tokens = np.repeat(np.arange(len(self.path)), np.diff(self.nodes.starts).astype(np.int64))
-        return np.bincount(tokens, self.marginals * is_chosen[self.nodes.states], len(self.path))
+        return [np.bincount(tokens, self.marginals * mask[self.nodes.states], len(self.path)) for mask in masks]
 
     def best(self, bonus: np.ndarray | None = None) -> list[ScoredSpans]:
         """A `bonus` for each state sways the choice, and not the scores."""

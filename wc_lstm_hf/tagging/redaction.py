@@ -63,7 +63,7 @@ def _favouring(types: Collection[str], threshold: float, decoding: Decoding) -> 
     labels = np.array([*decoding.states.types, ""])[decoding.states.type_ids]
     is_chosen = np.array([label in types for label in labels.tolist()])
     is_name = np.array([label in (PERSON, "LOC", "ORG") for label in labels.tolist()])
-    chosen, name = decoding.probabilities(is_chosen), decoding.probabilities(is_chosen & is_name)
+    chosen, name = decoding.probabilities(is_chosen, is_chosen & is_name)
     threshold = min(threshold, 1 - 1e-6)  # or rounding errors would decide what is certain
     reaches = chosen >= threshold
     is_first = np.append(True, reaches[1:] != reaches[:-1])
@@ -119,7 +119,8 @@ def replaced(records: Sequence[Sequence[str]], mentions: Sequence[list[Mention]]
         counts: dict[str, int] = {}
         placeholders: dict[tuple[str, str], str] = {}
         for text, own in zip(record, islice(remaining, len(record)), strict=True):
-            pieces, position = [""], 0
+            pieces: list[str] = []
+            position = 0
             for start, end, (_, _, label, key) in own:
                 while (label, key) not in placeholders:
                     counts[label] = counts.get(label, 0) + 1

@@ -49,7 +49,7 @@ class ByteMatrix(NamedTuple):
         rounded = np.rint(matrix / scales[:, None]).astype(np.int8)
         ordered = rounded.reshape(len(matrix) // BLOCK, BLOCK, -1, DEPTH).swapaxes(1, 2)
         weights = _aligned(ordered).reshape(len(ordered), -1, MERGED * BLOCK * DEPTH)
-        biases = np.zeros(0, np.float32) if biases is None else np.pad(biases, (0, -len(biases) % BLOCK))
+        biases = np.zeros(0, np.float32) if biases is None else np.pad(biases, (0, len(matrix) - len(biases)))
         return cls(weights, -ZERO * rounded.sum(1, dtype=np.int32), scales, importance, biases)
 
 
@@ -167,7 +167,10 @@ def _add_block(_context: Any, matrix: Any, block: Any, vectors: Any) -> Any:
 def add_products(
     matrix: ByteMatrix, values: np.ndarray, sources: Any, totals: np.ndarray, targets: Any, slots: range, room: Room
 ) -> None:
-    """For each of the `slots`, add `matrix` times its source among `values` to its target among `totals`."""
+    """For each of the `slots`, add `matrix` times its source among `values` to its target among `totals`.
+
+    A matrix with biases starts from those, and overwrites the target.
+    """
     for slot in slots:
         bits, source = TINY, sources[slot]
         for column in range(values.shape[1]):  # positive floats are ordered as their bits are, and so it vectorises
